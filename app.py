@@ -2,7 +2,7 @@
 
 import sys
 
-from ser_core.cli import main
+from ser_core.cli import run_and_exit
 
 if __name__ == "__main__":
-    sys.exit(main(["app", *sys.argv[1:]]))
+    run_and_exit(["app", *sys.argv[1:]])

@@ -9,19 +9,19 @@ import numpy as np
 
 from ser_core.errors import InputError
 from ser_core.examples import example_clips
-from ser_core.pipeline.audio import cut, load_audio
+from ser_core.pipeline.audio import load_audio
+from ser_core.pipeline.audio_sources import Audio, named_waveform
 from ser_core.pipeline.classifier import Classifier, shipped_models
 from ser_core.pipeline.features import extract
 from ser_core.pipeline.hooks import NO_HOOKS, Hooks
 from ser_core.pipeline.informativeness import LANGUAGE_MODELS, language_model, why_unavailable
 from ser_core.pipeline.languages import LANGUAGE_NAMES, chosen_language
 from ser_core.pipeline.selection import check_selection, join, merge, preferences, ranking, select
-from ser_core.pipeline.text import excerpt
+from ser_core.pipeline.transcript_files import WordTier, read_transcript
 from ser_core.pipeline.transcription import TRANSCRIBERS, EncodedSpeech, whisper
 from ser_core.pipeline.words import FoundWords, find_words
 from ser_core.types import (
     METRICS,
-    SAMPLE_RATE,
     Features,
     Prediction,
     Result,
@@ -29,14 +29,11 @@ from ser_core.types import (
     UtteranceResult,
     Waveform,
     Word,
-    by_utterance,
     extent,
-    main_language,
 )
 
 RECOGNISING = "Recognising the emotions"
 MIN_CALIBRATION_SECONDS = 1.0
-ENVELOPE_MARGIN_SECONDS = 0.15
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,7 @@ class Voice:
 
 
 @dataclass(frozen=True)
-class Analysis:
+class Analysis(FoundWords):
     """A recording with its timed and scored words, from `Analyzer.analyze`. Selecting among them costs little.
 
     Attributes:
@@ -65,23 +62,11 @@ class Analysis:
 
     file: str
     waveform: Waveform = field(repr=False)
-    transcript: str
-    words: list[Word]
     model: str
     classifier: Classifier = field(repr=False)
-    notes: list[str] = field(default_factory=list)
     no_surprisal: Mapping[str, str] = field(default_factory=dict)  # by language, why it has neither surprisal nor rank
     voice: Voice | None = field(default=None, repr=False)
     encoded: dict[tuple[Span, ...], Features] = field(default_factory=dict, repr=False)
-
-    @property
-    def utterances(self) -> list[list[Word]]:
-        return by_utterance(self.words)
-
-    @property
-    def language(self) -> str:
-        """That of most of the words."""
-        return main_language(self.words)
 
     @property
     def metrics(self) -> list[str]:
@@ -124,10 +109,12 @@ class Analysis:
 
     def _result(self, chosen: list[list[int]], metric: str, n: int, mode: str, hooks: Hooks) -> Result:
         words, parts = [], []
-        for utterance, positions in hooks.with_progress(RECOGNISING, list(zip(self.utterances, chosen, strict=True))):
+        selections = list(zip(self.utterances, chosen, strict=True))
+        selected = [[utterance[position].span for position in positions] for utterance, positions in selections]
+        self.encode([*([extent(utterance)] for utterance in self.utterances), *filter(None, selected)], hooks)
+        for (utterance, positions), spans in zip(selections, selected, strict=True):
             words += [replace(word, selected=position in positions) for position, word in enumerate(utterance)]
-            whole, spans = extent(utterance), [utterance[position].span for position in positions]
-            prediction, reason = None, None
+            whole, prediction, reason = extent(utterance), None, None
             if spans:
                 prediction = self._predict(spans)
             elif mode == "manual":
@@ -152,6 +139,7 @@ class Analysis:
             prediction=_mean([part.prediction for part in parts if part.prediction], durations) if predicted else None,
             baseline=_mean([part.baseline for part in predicted or parts], durations),
             utterances=parts,
+            waveform=self.waveform,
             selected_audio=join(self.waveform, [word.span for word in words if word.selected]),
             notes=self.notes + _fallback_notes(parts, metric),
         )
@@ -173,20 +161,14 @@ class Analysis:
     def utterance(self, index: int) -> "Analysis":
         """One utterance of a longer recording."""
         words = self.utterances[index]
-        first = self.words.index(words[0])
-        transcript = excerpt(self.transcript, [word.text for word in self.words], first, first + len(words))
         no_surprisal = {code: reason for code, reason in self.no_surprisal.items() if code == words[0].language}
         words = [replace(word, utterance=0) for word in words]
-        return replace(self, transcript=transcript, words=words, no_surprisal=no_surprisal)
+        return replace(self, transcript=self.sentences[index], words=words, no_surprisal=no_surprisal)
 
-    def envelope(self, points: int = 700) -> tuple[list[float], list[float]]:
-        """Times, and the waveform's peak about each from 0 to 1, for drawing the sound round the words."""
-        start = max(0.0, self.words[0].start - ENVELOPE_MARGIN_SECONDS)
-        samples = cut(self.waveform, start, self.words[-1].end + ENVELOPE_MARGIN_SECONDS)
-        step = max(2, samples.size // points)
-        peaks = np.ptp(samples[: samples.size // step * step].reshape(-1, step), axis=1).astype(float)
-        times = start + (np.arange(len(peaks)) + 0.5) * step / SAMPLE_RATE
-        return times.round(3).tolist(), (peaks / max(peaks.max(), 1e-9)).round(2).tolist()
+    def encode(self, selections: Sequence[Sequence[Span]], hooks: Hooks) -> None:
+        """Ahead of their use, so that several can share the cores."""
+        new = [key for key in dict.fromkeys(map(merge, selections)) if key not in self.encoded]
+        hooks.map(RECOGNISING, self.features, new)
 
     def features(self, spans: Sequence[Span]) -> Features:
         """Of these spans' audio, cut and joined. Each selection is encoded once."""
@@ -204,7 +186,8 @@ class Analyzer:
     """Turns recordings into analyses. Its networks load on first use, and it may serve many threads.
 
     Args:
-        model: A shipped model's name, or a folder that `ser train` wrote.
+        model: A shipped model's name, a folder that `ser train` wrote, or a transformers audio classifier on the Hub
+            or in a folder.
         language_models: Replaces some languages' own, as in {"en": "HuggingFaceTB/SmolLM2-135M"}.
         transcriber: Any Whisper checkpoint, on the Hub or in a folder. By default whisper-base writes a draft, and
             whisper-small corrects it where it is in doubt.
@@ -234,12 +217,13 @@ class Analyzer:
     @property
     def name(self) -> str:
         """For strangers, who need not know where a folder lies."""
-        return self.model if self.model in shipped_models() else f"{Path(self.model).resolve().name}/"
+        is_folder = self.model not in shipped_models() and (Path(self.model).is_absolute() or Path(self.model).is_dir())
+        return f"{Path(self.model).resolve().name}/" if is_folder else self.model
 
     def analyze(
         self,
-        file: str | os.PathLike[str],
-        text: str | None = None,
+        file: Audio,
+        text: str | os.PathLike[str] | None = None,
         language: str | None = None,
         *,
         voice: Voice | None = None,
@@ -248,8 +232,10 @@ class Analyzer:
         """Transcribe, time and score the words, and encode the baseline.
 
         Args:
-            file: Audio or video in any common format.
-            text: What was said. Without it the speech is transcribed.
+            file: Audio or video in any common format, as a path, bytes or an open file. Or (samples, rate) with an
+                array or a tensor, or a dataset's row with "array" and "sampling_rate".
+            text: What was said, or the `Path` of a .txt, .lab or .TextGrid. A TextGrid's word times are kept.
+                Without it the speech is transcribed.
             language: A code such as "en", or a name. Without it the language is detected.
             voice: The speaker's calibration, from `calibrate`.
             hooks: To follow the progress of a long recording.
@@ -257,18 +243,21 @@ class Analyzer:
         Raises:
             InputError: The file or the text cannot be used. The message says why, and what to do.
         """
-        return self.analyze_waveform(load_audio(file), os.fspath(file), text, language, hooks).with_voice(voice)
+        if not isinstance(text, str | os.PathLike | None) or not isinstance(language, str | None):
+            raise InputError("The text must be a string or a path, and the language a string.")
+        name, waveform = named_waveform(file)
+        said = read_transcript(Path(text)) if isinstance(text, os.PathLike) else text
+        return self.analyze_waveform(waveform, name, said, language, hooks).with_voice(voice)
 
     def analyze_waveform(
-        self, waveform: Waveform, name: str, text: str | None, language: str | None, hooks: Hooks = NO_HOOKS
+        self, waveform: Waveform, name: str, text: str | WordTier | None, language: str | None, hooks: Hooks = NO_HOOKS
     ) -> Analysis:
         analysis = self.analysis_of(name, waveform, self.find_words(waveform, text, language, hooks))
-        for utterance in hooks.with_progress(RECOGNISING, analysis.utterances):
-            analysis.features([extent(utterance)])
+        analysis.encode([[extent(utterance)] for utterance in analysis.utterances], hooks)
         return analysis
 
     def find_words(
-        self, waveform: Waveform, text: str | None, language: str | None, hooks: Hooks = NO_HOOKS
+        self, waveform: Waveform, text: str | WordTier | None, language: str | None, hooks: Hooks = NO_HOOKS
     ) -> FoundWords:
         """The part of an analysis that is the same for every model."""
         return find_words(waveform, text, language, self.language_models, self.transcribers, hooks)
@@ -277,16 +266,17 @@ class Analyzer:
         unscored = {word.language for word in found.words if word.surprisal is None}
         reasons = {code: why_unavailable(self.language_models.get(code)) for code in sorted(unscored)}
         return Analysis(
-            name, waveform, found.transcript, found.words, self.model, self.classifier, found.notes, reasons
+            found.transcript, found.words, found.notes, name, waveform, self.model, self.classifier, reasons
         )
 
-    def calibrate(self, file: str | os.PathLike[str]) -> Voice:
+    def calibrate(self, file: Audio) -> Voice:
         """Adapt to a speaker from a sentence said in their ordinary voice. Pass the result to `analyze`."""
         return self.analyze(file).as_voice()
 
     def warm_up(self) -> None:
         """Download, convert and load everything now, so that the first clip does not wait."""
-        self.analyze(example_clips()[0]).compare("surprisal")
+        analysis = self.analyze(example_clips()[0])
+        analysis.encode([[word.span] for word in analysis.words[:2]], NO_HOOKS)  # two at once, as for a long recording
         self.analyze(example_clips()[0], text="I'd take my coffee with cream and mustard.")  # loads wordfreq too
         EncodedSpeech(load_audio(example_clips()[0]), self.transcribers[-1])
 

@@ -1,187 +1,180 @@
 """The `ser` command."""
 
-import argparse
 import io
 import json
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any, NoReturn
 
-from ser_core import Analyzer, InputError
-from ser_core.analysis import check_settings
-from ser_core.corpora.clips import audio_files
-from ser_core.corpora.download import EXAMPLES, SOURCES, fetch, fetched_folder
+from ser_core import batch
+from ser_core.analysis import Analyzer, check_settings
+from ser_core.arguments import parser, read_options
+from ser_core.corpora.download import SOURCES, fetch, fetched_folder
+from ser_core.corpora.own import is_our_output
+from ser_core.errors import InputError
+from ser_core.files import make_folder, write_whole
 from ser_core.inference.checkpoints import unprepared_list
+from ser_core.output import show, tell
 from ser_core.pipeline.classifier import shipped_models
 from ser_core.pipeline.informativeness import LANGUAGE_MODELS, why_unavailable
-from ser_core.pipeline.languages import LANGUAGE_NAMES
+from ser_core.pipeline.languages import LANGUAGE_NAMES, chosen_language
 from ser_core.reports import exports
 from ser_core.reports.terminal import as_text
-from ser_core.types import METRICS, MODES
+from ser_core.reports.word_table import table_content
+
+DEFAULT_N = 4
+INTERRUPTED, PIPE_CLOSED = 130, 141  # as the shell reports these signals
+
+
+def run_and_exit(arguments: Sequence[str] | None = None) -> NoReturn:
+    status = main(arguments)
+    if status:  # a network may still be running in another thread, and would abort an orderly exit
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError):
+                stream.flush()
+        os._exit(status)
+    sys.exit()
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
+    options = parser().parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal or pipe may lack a transcript's letters
     try:
-        return int(options.run(options) or 0)
-    except InputError as error:
-        print(f"ser: {error}", file=sys.stderr)
-        return 1
+        return COMMANDS[options.command](options) or 0
     except KeyboardInterrupt:
-        return 130
+        return INTERRUPTED
     except BrokenPipeError:  # as under `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        return PIPE_CLOSED
+    except (InputError, OSError) as error:  # the second, as for a full disk, names its cause too
+        tell(f"ser: {error}")
+        return 1
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="ser", description="Speech emotion recognition from the most informative words."
-    )
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-
-    app = commands.add_parser("app", help="serve the page")
-    app.add_argument("--host", help="default: 127.0.0.1")
-    app.add_argument("--port", type=int, help="default: 7860")
-    app.add_argument("--examples", type=Path, metavar="FOLDER", help="offer this corpus's clips; default: fetched ones")
-    app.set_defaults(run=_app)
-
-    analyze = commands.add_parser("analyze", help="analyse recordings")
-    analyze.add_argument("files", nargs="+", metavar="FILE", help="or a folder, for all the audio in it")
-    analyze.add_argument("--text", help="what was said; without it the speech is transcribed")
-    analyze.add_argument("--language", metavar="CODE", help="default: detected")
-    analyze.add_argument("--metric", choices=METRICS, help="default: surprisal where the language has it, else unigram")
-    analyze.add_argument("--n", type=int, default=4, help="default: 4")
-    analyze.add_argument("--mode", choices=MODES, default="top", help="the top n words (default), or the n-th alone")
-    analyze.add_argument("--calibrate", metavar="FILE", help="a neutral sentence by the same speaker")
-    analyze.add_argument("--json", action="store_true", help="print one line of JSON for each file")
-    analyze.add_argument("--export", type=_formats, default=[], metavar="FORMATS", help=",".join(exports.FORMATS))
-    analyze.add_argument("--out", type=Path, default=Path("exports"), metavar="FOLDER", help="default: exports")
-    analyze.set_defaults(run=_analyze)
-
-    prepare = commands.add_parser("prepare", help="download and convert everything, to work offline")
-    prepare.set_defaults(run=_prepare)
-
-    for command in (app, analyze, prepare):
-        command.add_argument(
-            "--model", default="default", metavar="NAME_OR_FOLDER", help="a shipped model, or one from `ser train`"
-        )
-        command.add_argument("--transcriber", metavar="NAME_OR_FOLDER", help="any Whisper checkpoint")
-        command.add_argument(
-            "--language-model",
-            action="append",
-            default=[],
-            metavar="[CODE=]NAME_OR_FOLDER",
-            help="any causal language model, for English or the language given",
-        )
-
-    download = commands.add_parser("fetch", help="download real voices, or a corpus, from the publisher")
-    download.add_argument("corpus", nargs="?", choices=SOURCES, default=EXAMPLES, help="default: %(default)s")
-    download.set_defaults(run=_fetch)
-    takes_data = [download]
-
-    for name, summary in (("train", "fit a model from a recipe"), ("evaluate", "score a recipe, or run an experiment")):
-        takes_data.append(command := commands.add_parser(name, help=summary))
-        command.add_argument("recipe", type=Path, metavar="RECIPE", help="a TOML file")
-        command.add_argument("--out", type=Path, required=True, metavar="FOLDER")
-        command.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="change a recipe's key")
-        command.set_defaults(run=_train, command=name)
-    for command in takes_data:
-        command.add_argument(
-            "--data", type=Path, default=fetched_folder(), metavar="FOLDER", help="of corpora; default: %(default)s"
-        )
-    return parser
-
-
-def _formats(text: str) -> list[str]:
-    names = [name.strip() for name in text.lower().split(",")]
-    if not set(names) <= set(exports.FORMATS):
-        raise argparse.ArgumentTypeError(f"choose among {', '.join(exports.FORMATS)}, with commas between")
-    return names
-
-
-def _analyzers(options: argparse.Namespace, others: Sequence[str] = ()) -> dict[str, Analyzer]:
+def _analyzers(options: Namespace, others: Sequence[str] = ()) -> dict[str, Analyzer]:
     """By name, with the one that was asked for first."""
     named = dict(name.split("=", 1) if "=" in name else ("en", name) for name in options.language_model)
-    analyzers = [Analyzer(model, named, options.transcriber) for model in dict.fromkeys([options.model, *others])]
+    transcriber = vars(options).get("transcriber")
+    analyzers = [Analyzer(model, named, transcriber) for model in dict.fromkeys([options.model, *others])]
     return {analyzer.name: analyzer for analyzer in analyzers}
 
 
-def _app(options: argparse.Namespace) -> None:
+def _app(options: Namespace) -> None:
+    from ser_core.ui.examples import Examples
     from ser_core.ui.server import launch
 
     if corpus := os.environ.get("SER_FETCH", "").strip().lower():
         try:
             fetch(corpus, fetched_folder())
         except InputError as error:  # the demo goes on without the examples
-            print(f"ser: {error}", file=sys.stderr)
-    launch(options.host, options.port, _analyzers(options, shipped_models()), options.examples)
+            tell(f"ser: {error}")
+    examples = Examples(options.examples, read_options(options))
+    launch(options.host, options.port, _analyzers(options, shipped_models()), examples)
 
 
-def _analyze(options: argparse.Namespace) -> int:
-    check_settings(options.metric, options.n, options.mode)
-    [analyzer], status = _analyzers(options).values(), 0
+def _analyze(options: Namespace) -> int:
+    job, status, rows = _job(options), 0, list[dict[str, Any]]()
+    with_labels = bool(options.table or options.transcripts or options.labels or "csv" in options.export)
+    for recording, outcome in batch.run(job, batch.find_recordings(options.files, read_options(options), with_labels)):
+        try:
+            if isinstance(outcome, InputError):
+                raise outcome
+            rows += outcome.word_rows
+            if outcome.exports:
+                tell(f"Wrote {', '.join(map(str, exports.save(outcome.exports, options.out / recording.name)))}")
+            if options.json or not options.table:
+                show(json.dumps(outcome.result.to_dict()) if options.json else as_text(outcome.result))
+        except InputError as error:
+            status = 1
+            if options.json:
+                show(json.dumps({"file": recording.file, "error": str(error)}))
+            else:
+                tell(f"ser: {recording.file}: {error}")
+    if rows:
+        write_whole(options.table, table_content(rows))
+        tell(f"Wrote {len(rows)} words to {options.table}")
+    return status
+
+
+def _job(options: Namespace) -> batch.Job:
+    """Whatever is wrong with the options is said before the first file."""
+    n = DEFAULT_N if options.n is None else options.n
+    check_settings(options.metric, n, options.mode)
+    if options.text and options.transcripts:
+        raise InputError("Give either --text or --transcripts.")
+    if options.table:
+        _check_table(options.table)
+    [analyzer] = _analyzers(options).values()
     try:
         voice = analyzer.calibrate(options.calibrate) if options.calibrate else None
     except InputError as error:
         raise InputError(f"{options.calibrate}: {error}") from error
-    for file, name in _files(options.files):
-        try:
-            if Path(file).is_dir():
-                raise InputError("This folder has no audio files.")
-            analysis = analyzer.analyze(file, options.text, options.language, voice=voice)
-            result = analysis.compare(options.metric, options.n, options.mode)
-            if options.export:
-                saved = exports.save(analysis, result, options.export, options.out / name)
-                print(f"Wrote {', '.join(map(str, saved))}", file=sys.stderr)
-            print(json.dumps(result.to_dict()) if options.json else as_text(result), flush=True)
-        except InputError as error:
-            status = 1
-            if options.json:
-                print(json.dumps({"file": file, "error": str(error)}), flush=True)
-            else:
-                print(f"ser: {file}: {error}", file=sys.stderr)
-    return status
+    selection = options.metric, n, options.mode
+    return batch.Job(analyzer, options.text, options.language, *selection, voice, options.export, bool(options.table))
 
 
-def _files(given: Sequence[str]) -> Iterator[tuple[str, Path]]:
-    """Each file, with the name for its exports."""
-    for name in given:
-        found = [file for file in audio_files(Path(name)) if not file.name.endswith(exports.FORMATS["wav"].suffix)]
-        if not found:
-            yield name, Path(Path(name).stem)
-        for file in found:
-            yield str(file), file.relative_to(name).with_suffix("")
+def _check_table(file: Path) -> None:
+    if file.exists() and not (file.is_file() and (is_our_output(file) or not file.stat().st_size)):
+        raise InputError(f"--table would overwrite {file}. Choose another name. A table of labels goes with --labels.")
+    if file.suffix.lower() != ".csv":
+        raise InputError(f"The table is written as CSV, so name it {file.stem}.csv.")
+    make_folder(file.parent)
 
 
-def _prepare(options: argparse.Namespace) -> None:
+def _prepare(options: Namespace) -> None:
     unprepared_list().unlink(missing_ok=True)
     analyzers = _analyzers(options, shipped_models())
     for analyzer in analyzers.values():
         analyzer.warm_up()
     reasons = {code: reason for code, name in LANGUAGE_MODELS.items() if (reason := why_unavailable(name))}
-    unprepared_list().parent.mkdir(parents=True, exist_ok=True)
-    unprepared_list().write_text("\n".join(LANGUAGE_MODELS[code] for code in reasons), encoding="utf-8")
+    write_whole(unprepared_list(), "\n".join(LANGUAGE_MODELS[code] for code in reasons))
     for code, reason in reasons.items():
-        print(f"{LANGUAGE_NAMES[code]} will have unigram surprisal only. {reason}", file=sys.stderr)
-    print(f"Ready to work offline with {', '.join(analyzers)}.")
+        tell(f"{LANGUAGE_NAMES[code]} will have unigram surprisal only. {reason}")
+    show(f"Ready to work offline with {', '.join(analyzers)}.")
 
 
-def _fetch(options: argparse.Namespace) -> None:
-    print(fetch(options.corpus, options.data))
-    print(SOURCES[options.corpus].credit, file=sys.stderr)
+def _fetch(options: Namespace) -> None:
+    show(str(fetch(options.corpus, options.data)))
+    tell(SOURCES[options.corpus].credit)
 
 
-def _train(options: argparse.Namespace) -> None:
+def _train(options: Namespace) -> None:
     from ser_core.train import commands
 
-    if not options.data.is_dir():
-        raise InputError(f"There is no folder {options.data}. Name your corpora with --data, or run `ser fetch`.")
-    getattr(commands, options.command)(options.recipe, options.data, options.out, options.set)
+    commands.train(options.recipe, _data(options), options.out, options.set, read_options(options))
 
+
+def _evaluate(options: Namespace) -> None:
+    if options.recipe:
+        if options.metric or options.n is not None or options.language or options.language_model:
+            raise InputError("--metric, --n, --language and --language-model go with --model. A recipe takes --set.")
+        from ser_core.train import commands
+
+        commands.evaluate(options.recipe, _data(options), options.out, options.set, read_options(options))
+        return
+    from ser_core.train.scoring import score_model
+
+    if options.set:
+        raise InputError("--set changes a recipe, and --model takes none.")
+    metric, n = options.metric or "surprisal", DEFAULT_N if options.n is None else options.n
+    check_settings(metric, n, "top")
+    [analyzer], language = _analyzers(options).values(), chosen_language(options.language)
+    score_model(analyzer, _data(options), options.out, read_options(options), metric, n, language)
+
+
+def _data(options: Namespace) -> Path:
+    if not options.data.is_dir():
+        raise InputError(f"There is no folder {options.data}. Name your recordings with --data, or run `ser fetch`.")
+    return Path(options.data)
+
+
+COMMANDS: dict[str, Callable[[Namespace], int | None]] = {
+    "app": _app, "analyze": _analyze, "evaluate": _evaluate, "train": _train, "prepare": _prepare, "fetch": _fetch,
+}  # fmt: skip
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run_and_exit()

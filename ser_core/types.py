@@ -4,10 +4,13 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import groupby
-from typing import Any, Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 SAMPLE_RATE = 16_000
 SPEECH_RMS = 0.1  # the level at which the networks hear speech
@@ -26,9 +29,7 @@ METRICS: tuple[Metric, ...] = get_args(Metric)
 Mode: TypeAlias = Literal["top", "independent"]
 MODES: tuple[Mode, ...] = get_args(Mode)
 
-CLEAR_LEAD = (
-    0.15  # how far the top class must be ahead of the next to stand out, for a model with no measured threshold
-)
+CLEAR_LEAD = 0.15  # of the top class over the next, for a model that has measured no threshold of confidence
 DOUBTFUL = 0.5  # a word with less confidence is marked
 UNSPOKEN = 0.0  # the confidence of typed words that nobody said
 
@@ -133,6 +134,14 @@ class UtteranceResult:
         }
 
 
+class Presenter(Protocol):
+    """Tables and charts are made further down the pipeline, in `reports.notebook`."""
+
+    def frame(self, result: "Result", /) -> "DataFrame": ...
+    def figure(self, result: "Result", /) -> Any: ...
+    def html(self, result: "Result", /) -> str: ...
+
+
 @dataclass(frozen=True)
 class Result:
     """The selected words' emotion beside the whole utterances'. Times are seconds in the original file.
@@ -144,7 +153,7 @@ class Result:
         prediction: The emotion of the selected words alone, or None with a `reason`.
         baseline: The emotion of all that was said.
         utterances: The same two for each utterance. The file's are their means, weighted by duration.
-        selected_audio: Exactly what the prediction heard, at 16 kHz.
+        waveform, selected_audio: The recording, and exactly what the prediction heard, at 16 kHz.
         notes: What the user should know, such as typed words that were not heard.
 
     Example:
@@ -166,8 +175,11 @@ class Result:
     prediction: Prediction | None
     baseline: Prediction
     utterances: list[UtteranceResult]
-    selected_audio: Waveform
+    waveform: Waveform = field(repr=False)
+    selected_audio: Waveform = field(repr=False)
     notes: list[str]
+
+    presenter: ClassVar[Presenter]
 
     @property
     def reason(self) -> str | None:
@@ -190,6 +202,17 @@ class Result:
             "utterances": [utterance.to_dict() for utterance in self.utterances],
             "notes": self.notes,
         }
+
+    def to_frame(self) -> "DataFrame":
+        """A row for each word, with its pitch and loudness: what `ser analyze --table` writes."""
+        return self.presenter.frame(self)
+
+    def figure(self) -> Any:
+        """The chart of the words, as a `plotly.graph_objects.Figure`."""
+        return self.presenter.figure(self)
+
+    def _repr_html_(self) -> str:
+        return self.presenter.html(self)
 
 
 def _predictions(result: Result | UtteranceResult) -> dict[str, Any]:

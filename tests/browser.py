@@ -44,7 +44,9 @@ def serving(folder, *arguments, port=None, program=("-m", "ser_core.cli"), **env
             except OSError:
                 time.sleep(0.2)
         assert server.poll() is None, log.read_text()
-        yield SimpleNamespace(address=f"http://127.0.0.1:{port}", uploads=next(folder.glob("ser-uploads-*")))
+        yield SimpleNamespace(
+            address=f"http://127.0.0.1:{port}", uploads=next(folder.glob("ser-uploads-*")), process=server
+        )
     finally:
         server.terminate()
         server.wait(30)

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from hypothesis import settings
-from media import KIDS, SPREADSHEET, silence, write
+from media import COFFEE, KIDS, PENGUIN, SPREADSHEET, silence, write
 
 from ser_core import Analyzer
 from ser_core.pipeline.audio import load_audio
@@ -59,6 +59,13 @@ def lab(tmp_path_factory):
 def two_sentences(tmp_path_factory):
     samples = np.concatenate([load_audio(SPREADSHEET), silence(4), load_audio(KIDS)])
     return write(tmp_path_factory.mktemp("long") / "two.wav", samples)
+
+
+@pytest.fixture(scope="session")
+def talk(tmp_path_factory):
+    """Ten minutes, which take far longer to analyse than any test waits."""
+    round_ = np.concatenate([load_audio(PENGUIN), silence(0.5), load_audio(COFFEE), silence(0.5)])
+    return write(tmp_path_factory.mktemp("talk") / "talk.wav", np.tile(round_, 85), codec="pcm_s16le")
 
 
 @pytest.fixture

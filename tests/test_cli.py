@@ -1,6 +1,9 @@
 import json
+import os
+import signal
 import subprocess
 import sys
+import time
 
 from media import BAD_FILES, KIDS, PENGUIN
 
@@ -42,3 +45,32 @@ assert not {{"gradio", "ser_core.train"}} & set(sys.modules)
 assert "torch" not in sys.modules or ser_core.inference.hardware.device() != "cpu"
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_a_files_name_cannot_steer_the_terminal_or_stop_a_batch(tmp_path, capsys):
+    (tricky := tmp_path / "\x1b]0;title\x07.flac").write_bytes(KIDS.read_bytes())
+    assert main(["analyze", "\x1b[2J", "a" * 300, str(tricky), "--export", "json", "--out", str(tmp_path)]) == 1
+    out, err = capsys.readouterr()
+    assert "Kids are talking" in out
+    assert "File name too long" in err
+    assert "\x1b" not in out + err
+
+
+def test_ctrl_c_in_the_middle_of_a_network_pass_ends_quietly(kids, talk):
+    command = [sys.executable, "-m", "ser_core.cli", "analyze", str(KIDS), str(talk), "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as running:
+        assert json.loads(running.stdout.readline())["transcript"] == kids.transcript
+        time.sleep(2.5)
+        running.send_signal(signal.SIGINT)
+        assert "Traceback" not in running.communicate()[1]
+    assert running.returncode == 130
+
+
+def test_a_cache_that_cannot_be_written_gets_one_line(tmp_path):
+    (tmp_path / "file").touch()
+    command = [sys.executable, "-m", "ser_core.cli", "prepare"]
+    done = subprocess.run(
+        command, env=os.environ | {"SER_CACHE": f"{tmp_path}/file/cache"}, capture_output=True, text=True
+    )
+    [line] = done.stderr.splitlines()
+    assert (done.returncode, "Not a directory" in line) == (1, True)

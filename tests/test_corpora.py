@@ -8,6 +8,8 @@ import shutil
 from contextlib import suppress
 
 import numpy as np
+import openpyxl
+import pyarrow.parquet
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -15,8 +17,9 @@ from media import KIDS
 
 from ser_core import InputError, corpora
 from ser_core.cli import main
-from ser_core.corpora import Clip, download
+from ser_core.corpora import Clip, ReadOptions, download
 from ser_core.corpora.dusha import dawid_skene
+from ser_core.train.recipe import Recipe
 from ser_core.ui.examples import Examples
 
 
@@ -70,7 +73,7 @@ def test_iemocap(tmp_path):
 
 @pytest.mark.parametrize("form", ["tsv", "jsonl", "aggregated"])
 def test_dusha(tmp_path, form):
-    nan, files = float("nan"), {}
+    nan, files, merged = float("nan"), {}, "processed_dataset_090/aggregated_dataset"
     for name in ("crowd_train", "crowd_test", "podcast_test"):
         rows = [
             {
@@ -81,18 +84,91 @@ def test_dusha(tmp_path, form):
                 "source_id": "s",
             }
             | ({"emotion": label} if form == "aggregated" else {"annotator_emo": label, "annotator_id": str(vote)})
-            for key, label, golden, text in (("a", "sad", nan, '"ещё" раз'), ("b", "positive", 1.0, nan))
+            for key, label, golden, text in (
+                ("a", "sad", nan, '"ещё" раз'),
+                ("b", "positive", nan, nan),
+                ("c", "sad", 1.0, nan),
+                ("d", "other", nan, nan),
+            )
             for vote in range(1 if form == "aggregated" else 3)
         ]
-        path = f"aggregated_dataset/{name}.jsonl" if form == "aggregated" else f"{name}/raw_{name}.{form}"
+        path = f"{merged}/{name}.jsonl" if form == "aggregated" else f"{name}/raw_{name}.{form}"
         table = ["\t".join(str(cell).replace("nan", "") for cell in row) for row in (rows[0], *map(dict.values, rows))]
         files[path] = "\n".join(table if form == "tsv" else map(json.dumps, rows))
-        files |= {f"{name}/wavs/{key}.wav": "" for key in "ab" if name != "podcast_test"}
+        files |= {f"{name}/wavs/{key}.wav": "" for key in "abcd" if name != "podcast_test"}
     layout, clips = corpora.read(fill(tmp_path, files))
     assert (layout, [(clip.path.stem, clip.emotion, clip.part, clip.text) for clip in clips]) == (
         "dusha",
-        [("a", "sad", "train", '"ещё" раз'), ("a", "sad", "test", '"ещё" раз'), ("b", "positive", "test", "")],
+        [clip for part in ("train", "test") for clip in (("a", "sad", part, '"ещё" раз'), ("b", "happy", part, ""))],
     )
+    stored = Recipe(labels=["sad", "positive"], features=[{"kind": "mfcc"}], corpora=[{"name": "dusha"}])
+    assert {clip.emotion for clip in corpora.read(tmp_path, stored.read_options(stored.corpora[0]))[1]} == {
+        "sad",
+        "positive",
+    }
+
+
+@pytest.mark.parametrize("columns", [{}, {"text": ["Да."]}])
+def test_resd_as_the_hub_has_it(tmp_path, monkeypatch, columns):
+    monkeypatch.setenv("SER_CACHE", str(tmp_path / "cache"))
+    (tmp_path / "resd/data").mkdir(parents=True)
+    for part, name in (("train", "32_happiness_enthusiasm_h_120"), ("test", "../7_fear_anger_f_1")):
+        speech = [{"bytes": part.encode(), "path": None}]
+        table = pyarrow.table(
+            {"name": [name], "path": ["a/b.wav"], "emotion": ["happiness"], "speech": speech} | columns
+        )
+        pyarrow.parquet.write_table(table, tmp_path / f"resd/data/{part}-00000-of-00001-1f5f.parquet")
+    layout, clips = corpora.read(tmp_path / "resd")
+    assert (layout, clips[0].speaker, clips[0].emotion, clips[0].text) == (
+        "resd",
+        "32",
+        "happy",
+        "Да." if columns else "",
+    )
+    assert [(clip.part, clip.path.read_text()) for clip in clips] == [("train", "train"), ("test", "test")]
+    assert all(clip.path.parents[2] == tmp_path / "cache" for clip in clips)
+
+
+def test_timit_in_upper_case(tmp_path):
+    files = {"SA1.WAV": "", "SA1.WAV.wav": "", "SA1.WRD": "", "SA1.TXT": "0 46797 She had your dark suit."}
+    layout, [clip] = corpora.read(fill(tmp_path, {f"TRAIN/DR1/FCJF0/{name}": text for name, text in files.items()}))
+    assert (layout, clip) == (
+        "timit",
+        Clip(clip.path, "neutral", "fcjf0", "female", "en", "She had your dark suit.", "train"),
+    )
+
+
+@pytest.mark.parametrize("name", ["labels.xlsx", "labels.txt", "notes/labels.csv"])
+def test_a_table_is_never_passed_over_for_the_folders_names(tmp_path, name):
+    fill(
+        tmp_path,
+        {"001/a.wav": "", "003/a.wav": "", "003/07.wav": "", "003/a.txt": "Yes, a", "README.txt": "a.wav is good"},
+    )
+    rows = [["Study 2"], [], ["File", "Emotion", "Participant", "Transcription"], ["a.wav", "sad", 1, "No."]]
+    rows += [["a.wav", "angry", "003", "Yes."], [7, "sad", 3, None]]
+    if name.endswith(".xlsx"):
+        book = openpyxl.Workbook()
+        book.active.append(["Read me first"])
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+        sheet.merge_cells("C5:C6")
+        book.save(tmp_path / name)
+        (tmp_path / "~$labels.xlsx").touch()
+    else:
+        fill(tmp_path, {name: "\r\n".join("\t".join(str(cell or "") for cell in row) for row in rows).encode("utf-16")})
+    assert corpora.read(tmp_path) == ("table", [
+        Clip(tmp_path / "001/a.wav", "sad", "1", text="No."),
+        Clip(tmp_path / "003/a.wav", "angry", "003", text="Yes."),
+        Clip(tmp_path / "003/07.wav", "sad", "003"),
+    ])  # fmt: skip
+
+
+@pytest.mark.parametrize("name", ["labels.xlsx", "labels.numbers", "labels.csv"])
+def test_a_table_that_cannot_be_read_is_refused(tmp_path, name):
+    with pytest.raises(InputError, match=name):
+        corpora.read(fill(tmp_path, {"001/a.wav": "", "003/b.wav": "", name: "junk"}))
+    assert len(corpora.read(tmp_path, ReadOptions("folders"))[1]) == 2
 
 
 def test_votes_are_weighed_by_who_casts_them():
@@ -128,7 +204,7 @@ def test_tables_as_people_save_them(tmp_path, content, encoding):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("file,mood\nx/a.wav,sad", "no header row with the columns file, emotion"),
+        ("file,mood\nx/a.wav,sad", "no column for the emotion. Its columns: file, mood. .*--column emotion=NAME"),
         ("file,emotion,label\nx/a.wav,sad,1", "more than one column for the emotion"),
         ("file,text,emotion\nx/a.wav,Yes, please,sad", "Line 2 .* has more cells"),
         ('file,emotion\nx/a.wav,"sad\ny/a.wav,sad', "never closed"),
@@ -176,7 +252,7 @@ def test_no_table_crashes_a_reader(tmp_path_factory, layout, noise):
     name, start = TABLES[layout]
     files = {name: start.encode() + noise, "crowd_test/wavs/a.wav": "", "crowd_test/wavs/a.wrd": ""}
     with suppress(InputError):
-        _, clips = corpora.read(fill(tmp_path_factory.getbasetemp() / f"noise-{layout}", files), layout)
+        _, clips = corpora.read(fill(tmp_path_factory.getbasetemp() / f"noise-{layout}", files), ReadOptions(layout))
         assert all(isinstance(clip.emotion, str) and isinstance(clip.text, str) for clip in clips)
 
 

@@ -1,13 +1,17 @@
 import csv
+import errno
 import json
+import os
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
+import webvtt
 from media import KIDS, KIDS_WORDS, PENGUIN, silence, write
 from praatio import textgrid
 
-from ser_core import Prediction
+from ser_core import InputError, Prediction
 from ser_core.cli import main
 from ser_core.pipeline.audio import load_audio
 from ser_core.reports import exports
@@ -41,12 +45,29 @@ def test_a_folder_is_analysed_and_exported_without_overwriting(tmp_path, capsys,
 
 def test_a_long_recording_has_each_utterances_labels(analyzer, tmp_path, capsys):
     file = write(tmp_path / "long.wav", np.concatenate([load_audio(PENGUIN), silence(14), load_audio(KIDS)]))
-    options = ["--mode", "independent", "--n", "7", "--export", "csv,textgrid", "--out", str(tmp_path)]
+    options = ["--mode", "independent", "--n", "7", "--export", "csv,textgrid,vtt", "--out", str(tmp_path)]
     assert main(["analyze", str(file), *options]) == 0
     assert capsys.readouterr().out.count("= selected words:") == 2
     rows = list(csv.DictReader((tmp_path / "long.csv").read_text("utf-8-sig").splitlines()))
     assert [row["text"] for row in rows if not row["prediction"]] == KIDS_WORDS
     assert textgrid.openTextgrid(tmp_path / "long.TextGrid", includeEmptyIntervals=True).validate()
+    first, second = webvtt.read(tmp_path / "long.vtt")
+    assert (first.raw_text.count("<b>"), second.text.splitlines()[0]) == (1, "Kids are talking by the door.")
+    assert second.start == f"00:00:{float(rows[-6]['start']):06.3f}"
+
+
+def test_an_export_that_fails_leaves_nothing_and_any_name_will_do(tmp_path, monkeypatch):
+    [saved] = exports.save({".TextGrid": b"whole"}, tmp_path / ("ё" * 125))
+    assert saved.read_bytes() == b"whole"
+
+    def fill_the_disk(path, content):
+        path.write_text("half")
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
+    with pytest.raises(InputError, match=r"a\.json cannot be written: No space left"):
+        exports.save({".json": b"whole"}, tmp_path / "a")
+    assert list(tmp_path.iterdir()) == [saved]
 
 
 def test_text_stays_text_in_every_export(kids, tmp_path):
@@ -54,14 +75,19 @@ def test_text_stays_text_in_every_export(kids, tmp_path):
     analysis = replace(
         kids, words=[replace(w, text=t) for w, t in zip(kids.words, texts, strict=True)], transcript=" ".join(texts)
     )
-    table, grid, report = exports.save(analysis, analysis.compare(), ["csv", "textgrid", "html"], tmp_path / "x")
+    take = AnalysedTake(analysis.compare(), analysis)
+    table, grid, report, subtitles = exports.save(
+        exports.contents(take, ["csv", "textgrid", "html", "vtt"]), tmp_path / "x"
+    )
     assert [row["text"] for row in csv.DictReader(table.read_text("utf-8-sig").splitlines())] == [
         "'=1+1",
         *texts[1:5],
         "'@a",
     ]
     assert [entry.label for entry in textgrid.openTextgrid(grid, False).getTier("words").entries] == texts
-    assert not any(text in report.read_text() for text in ("<b>x", "<script>alert"))
+    for text in (report.read_text(), subtitles.read_text(), take.result._repr_html_()):
+        assert "<b>x" not in text
+        assert "<script>alert" not in text
     tricky = Table("50%", [["a|b"], ["x_1 & \\y"]])
     assert r"| a\|b " in tricky.markdown()
     assert r"x\_1 \& \textbackslash{}y" in tricky.latex()
@@ -70,7 +96,7 @@ def test_text_stays_text_in_every_export(kids, tmp_path):
 def test_an_unsure_answer_is_unsure_in_every_export(kids):
     result, torn = kids.compare(), Prediction({"sad": 0.35, "neutral": 0.33, "angry": 0.32})
     result = replace(result, prediction=torn, utterances=[replace(result.utterances[0], prediction=torn)])
-    take = AnalysedTake(kids, result)
+    take = AnalysedTake(result, kids)
     content = {name: kind.content(take, None) for name, kind in exports.FORMATS.items()}
     row = next(csv.DictReader(content["csv"].decode("utf-8-sig").splitlines()))
     assert (row["prediction"], row["prediction_certainty"]) == ("sad", "unsure")

@@ -20,6 +20,7 @@ from media import (
 )
 
 from ser_core import InputError
+from ser_core.pipeline import audio
 from ser_core.pipeline.alignment import Emissions, align, alphabet
 from ser_core.pipeline.audio import cut, load_audio
 from ser_core.pipeline.text import tokenize
@@ -145,6 +146,14 @@ def test_clipped_and_broken_samples_give_finite_results(analyzer, speech, tmp_pa
     result = analyzer.analyze(write(tmp_path / "clip.wav", samples)).compare()
     json.dumps(result.to_dict(), allow_nan=False)
     assert sum(result.prediction.probabilities.values()) == pytest.approx(1)
+
+
+def test_whatever_follows_a_wav_files_samples_is_never_read(speech, tmp_path, monkeypatch):
+    clean, opened = write(tmp_path / "clean.wav", speech), []
+    padded = with_bytes(tmp_path / "padded.wav", clean.read_bytes() + bytes(2**20) + b"!")
+    monkeypatch.setattr(audio, "decode", lambda file, decode=audio.decode: opened.append(file) or decode(file))
+    assert np.array_equal(load_audio(padded), speech)
+    assert len(opened[0].getvalue()) == clean.stat().st_size
 
 
 def test_a_streamed_wav_without_a_length(analyzer, speech, clean, tmp_path):

@@ -25,6 +25,7 @@ from ser_core.inference import checkpoints
 from ser_core.pipeline import informativeness
 from ser_core.pipeline.audio import load_audio, normalised
 from ser_core.pipeline.informativeness import score_words, unigram_surprisal, why_unavailable
+from ser_core.pipeline.languages import LANGUAGE_NAMES
 from ser_core.pipeline.text import tokenize
 from ser_core.reports import exports
 from ser_core.reports.terminal import as_text
@@ -191,6 +192,15 @@ def test_a_russian_sentence_among_english_ones(analyzer, corpora, tmp_path, type
     assert all((word.surprisal is None) != word.text.isascii() for word in result.words)
     assert "Russian has no surprisal" in as_text(result)
     assert len(exports.save(analysis, result, list(exports.FORMATS), tmp_path / "mixed")) == len(exports.FORMATS)
+
+
+def test_a_sentence_in_a_language_that_we_lack_is_named_and_not_charted(analyzer, corpora, monkeypatch):
+    monkeypatch.delitem(LANGUAGE_NAMES, "de")
+    german = load_audio(corpora / "emodb/wav/03a05Nd.opus")
+    parts = [normalised(part) for part in (load_audio(PENGUIN), german, load_audio(KIDS))]
+    analysis = analyzer.analyze((np.concatenate([np.pad(part, 6000) for part in parts]), 16_000))
+    assert [words[-1].text for words in analysis.utterances] == ["penguin", "door"]
+    assert "sounds like German, which is not supported" in analysis.notes[0]
 
 
 def test_what_prepare_could_not_get_is_not_asked_for_again(tmp_path, monkeypatch):

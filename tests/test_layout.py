@@ -11,7 +11,10 @@ import pytest
 ROOT = Path(__file__).parents[1]
 FILES = sorted((ROOT / "ser_core").rglob("*.py"))
 # Each part may import its own modules and those of the parts after it.
-ORDER = "cli ui train reports __init__ live analysis corpora pipeline inference examples types errors".split()  # noqa: SIM905
+ORDER = [
+    "cli", "arguments", "ui", "train", "batch", "__init__", "reports", "live", "analysis", "corpora", "pipeline",
+    "inference", "examples", "types", "files", "output", "errors",
+]  # fmt: skip
 PROVIDED_BY_THE_PLATFORM = {"spaces"}
 
 

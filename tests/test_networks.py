@@ -1,5 +1,8 @@
 """Our rearranged and converted networks against plain transformers."""
 
+import shutil
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -7,7 +10,7 @@ import transformers
 from media import KIDS
 
 from ser_core import Analyzer, InputError
-from ser_core.inference import runtime
+from ser_core.inference import hardware, runtime
 from ser_core.inference.checkpoints import REVISIONS
 from ser_core.inference.specs import WhisperLayersSpec
 from ser_core.pipeline.audio import load_audio, normalised
@@ -92,7 +95,7 @@ def test_a_layer_that_does_not_exist(speech):
         extract(speech, [FeatureSet("encoder", WHISPER, layers=(5,))])
 
 
-def test_a_killed_conversion_is_redone_and_unsigned_weights_give_the_same_numbers(speech, tmp_path, monkeypatch):
+def test_a_killed_or_damaged_conversion_is_redone_and_unsigned_weights_agree(speech, tmp_path, monkeypatch):
     monkeypatch.setenv("SER_CACHE", str(tmp_path))
     spec = WhisperLayersSpec(WHISPER, (2,))
     native = runtime.converted(spec)
@@ -102,3 +105,14 @@ def test_a_killed_conversion_is_redone_and_unsigned_weights_give_the_same_number
     unsigned.with_suffix(".partial").write_bytes(native.read_bytes()[:1000])
     assert runtime.open_onnx(str(runtime.converted(spec)))(speech[None])[0] == pytest.approx(expected, abs=1e-4)
     assert not list(tmp_path.rglob("*.partial"))
+    unsigned.write_bytes(native.read_bytes()[:1000])
+    monkeypatch.setattr(runtime, "_convert", lambda _, path: shutil.copy(native, path))
+    assert runtime.load(spec)(speech[None])[0] == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a torch that cannot use a GPU")
+def test_a_gpu_that_cannot_run_is_tried_once_and_passed_over(monkeypatch, capsys):
+    monkeypatch.setattr(hardware, "ctypes", SimpleNamespace(CDLL=lambda _: None))
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    assert hardware.device.__wrapped__() == "cpu"
+    assert "The GPU cannot be used" in capsys.readouterr().err

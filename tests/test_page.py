@@ -147,6 +147,7 @@ def test_explore_follows_the_controls_and_clears_for_a_new_clip(page):
     expect(steps).to_have_text(["1. Kids", "2. by", "3. talking", "4. door", "5. are", "6. the"])
     expect(page.locator("#word-by-word .shapelayer path")).to_have_count(1)
     expect(page.locator("#valence-and-arousal")).to_contain_text("Derived from the class probabilities")
+    expect(page.locator("#prosody .xtick text")).to_have_text(KIDS_WORDS)
     page.get_by_label("Unigram").check()
     expect(steps.first).to_have_text("1. talking")
     press(page, "A penguin in the fridge")
@@ -291,7 +292,9 @@ def test_saved_things_stand_alone(chromium, app, kids, tmp_path):
         page.requests.clear()
         page.goto(report.as_uri())
         expect(page.locator(".figure").first.locator(".xtick text")).to_have_text(KIDS_WORDS)
-        expect(page.locator("body > h2")).to_have_text(["Pinned take", "Word by word", "Valence and arousal"])
+        expect(page.locator("body > h2")).to_have_text(
+            ["Pinned take", "Word by word", "Pitch and loudness", "Valence and arousal"]
+        )
         expect(page.locator("#baseline span.pinned")).to_have_count(7)
         assert all(url.startswith(("file:", "data:")) for url in page.requests)
 

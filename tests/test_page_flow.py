@@ -22,19 +22,12 @@ from browser import (
     visiting,
     words,
 )
-from media import COFFEE, KIDS, KIDS_WORDS, PENGUIN, SPREADSHEET, silence, write
+from media import COFFEE, KIDS, KIDS_WORDS, PENGUIN, SPREADSHEET, silence
 from playwright.sync_api import expect
 
 from ser_core import Analyzer
 from ser_core.inference.checkpoints import cache_folder
 from ser_core.pipeline.audio import load_audio
-
-
-@pytest.fixture(scope="module")
-def talk(tmp_path_factory):
-    """Ten minutes, which take far longer to analyse than any test waits."""
-    round_ = np.concatenate([load_audio(PENGUIN), silence(0.5), load_audio(COFFEE), silence(0.5)])
-    return write(tmp_path_factory.mktemp("talk") / "talk.wav", np.tile(round_, 85), codec="pcm_s16le")
 
 
 @pytest.mark.parametrize("action", ["Kids by the door", "Clear", "Live mode"])

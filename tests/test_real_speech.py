@@ -76,3 +76,10 @@ def test_the_default_recipe_keeps_held_out_sounds_apart(corpora):
 def test_ordinary_speech_is_neutral(analyzer, corpora):
     labels = [analyzer.analyze(path).compare().baseline.label for path in sorted(corpora.glob("plain-test/*/*.opus"))]
     assert labels.count("neutral") >= 0.85 * len(labels) > 0
+
+
+def test_a_transcript_of_half_the_speech_is_noticed_and_a_whole_one_is_not_blamed(analyzer, corpora):
+    for clip in read(corpora / "cremad")[1][7::700]:
+        words = clip.text.split()
+        assert not analyzer.analyze(clip.path, clip.text).notes
+        assert "lacks some" in analyzer.analyze(clip.path, " ".join(words[: (len(words) + 1) // 2])).notes[-1]

@@ -2,8 +2,10 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -19,11 +21,16 @@ from gradio.state_holder import StateHolder
 from gradio_client import Client, handle_file
 from media import COFFEE, KIDS, PENGUIN, silence, write
 
-from ser_core.ui import privacy, turns, visitors
+from ser_core.ui import gradio_internals, privacy, server, turns, visitors
 
 
 def client(app):
     return Client(app.address, verbose=False, analytics_enabled=False)
+
+
+def sent(app, file):
+    [path] = httpx.post(f"{app.address}/gradio_api/upload", files={"files": file.read_bytes()}).json()
+    return {"path": path, "meta": {"_type": "gradio.FileData"}}
 
 
 def test_the_api_returns_the_command_lines_json(app, kids, tmp_path):
@@ -34,6 +41,11 @@ def test_the_api_returns_the_command_lines_json(app, kids, tmp_path):
     assert visitor.predict(audio=handle_file(KIDS), api_name="/analyze")["n"] == 4
     for n in (1.5, True):
         assert "whole number" in visitor.predict(handle_file(KIDS), n=n, api_name="/analyze")["error"]
+    body = json.dumps({"data": [sent(app, KIDS), "", "", "", float("nan"), "top"]})
+    call = httpx.post(
+        f"{app.address}/gradio_api/call/analyze", content=body, headers={"Content-Type": "application/json"}
+    )
+    assert "whole number" in httpx.get(f"{app.address}/gradio_api/call/analyze/{call.json()['event_id']}").text
     quiet = visitor.predict(handle_file(write(tmp_path / "quiet.wav", silence(1))), api_name="/analyze")
     assert quiet["error"].startswith("No speech found")
 
@@ -59,22 +71,75 @@ def test_uploads_and_answers_are_soon_deleted(tmp_path, kids):
     with serving(tmp_path, SER_FORGET_SECONDS="2") as app:
         page, state = f"{app.address}/page", {"visitor": "v", "number": 1, "take": {"audio": "a"}}
         httpx.put(f"{page}/audio?visitor=v&audio=a", content=KIDS.read_bytes()).raise_for_status()
-        assert not list(app.uploads.iterdir())
+        assert not list(app.uploads.glob("[!.]*"))
         assert httpx.post(f"{page}/view", json=state | {"visitor": "another"}).json() == {"missing": "a"}
         assert client(app).predict(handle_file(KIDS), api_name="/analyze")["transcript"] == kids.transcript
         (app.uploads / "interrupted").write_bytes(b"half an upload")
         deadline = time.monotonic() + 60
-        while list(app.uploads.iterdir()) and time.monotonic() < deadline:
+        while list(app.uploads.glob("[!.]*")) and time.monotonic() < deadline:
             time.sleep(0.2)
-        assert not list(app.uploads.iterdir())
+        assert not list(app.uploads.glob("[!.]*"))
         assert httpx.post(f"{page}/view", json=state).json() == {"missing": "a"}
+
+
+COUNTING = """
+import os
+from pathlib import Path
+from ser_core.cli import run_and_exit
+from ser_core.pipeline import segments
+
+def counted(*given, transcribe=segments.Segment.transcribe):
+    with Path(os.environ["TMPDIR"], "segments").open("a") as log:
+        log.write(".")
+    return transcribe(*given)
+
+segments.Segment.transcribe = counted
+run_and_exit()
+"""
+
+
+def test_work_stops_when_its_caller_hangs_up_and_a_folders_path_stays_private(tmp_path, analyzer, talk):
+    analyzer.classifier.save(model := tmp_path / "secret" / "mine")
+    with serving(tmp_path, "--model", str(model), program=("-c", COUNTING)) as app:
+        assert client(app).predict(handle_file(KIDS), api_name="/analyze")["model"] == "mine/"
+        assert "secret" not in httpx.get(f"{app.address}/page/setup").text
+        log, call = tmp_path / "segments", f"{app.address}/gradio_api/call/analyze"
+        event = httpx.post(call, json={"data": [sent(app, talk), "", "", "", 4, "top"]}).json()["event_id"]
+        with httpx.stream("GET", f"{call}/{event}", timeout=60):
+            while log.stat().st_size < 6:
+                time.sleep(0.1)
+        done = 0
+        while done < (done := log.stat().st_size):
+            time.sleep(3)
+        assert done < 20  # of about fifty
+        app.process.send_signal(signal.SIGHUP)
+        assert app.process.wait(30) == 130
+
+
+def test_a_killed_apps_uploads_go_at_the_next_start_and_a_running_apps_stay(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    (abandoned := tmp_path / "ser-uploads-killed").mkdir()
+    for name in (privacy.LOCK, "voice.wav"):
+        (abandoned / name).touch()
+    with privacy.upload_folder() as running:
+        privacy.delete_uploads(running, -1)
+        with privacy.upload_folder() as second:
+            assert set(tmp_path.iterdir()) == {running, second}
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_chore_that_fails_stops_no_other(capsys):
+    done = []
+    server.clean_up([lambda _: 1 / 0, done.append], 60)
+    assert done == [60]
+    assert "cleaning up failed" in capsys.readouterr().err
 
 
 def test_gradio_still_keeps_its_callers_where_they_are_forgotten_from():
     holder = StateHolder()
     holder.set_blocks(gr.Blocks())
     assert holder["caller"]
-    privacy.forget_callers(SimpleNamespace(state_holder=holder), -1)
+    gradio_internals.forget_callers(SimpleNamespace(state_holder=holder), -1)
     assert "caller" not in holder
 
 

@@ -20,6 +20,7 @@ from ser_core.pipeline.audio import load_audio
 from ser_core.pipeline.features import FeatureSet
 from ser_core.train import extraction, fine_tuning, views
 from ser_core.train.augmentation import Sound, Sounds, training_channel
+from ser_core.train.cache import Cache
 from ser_core.train.dataset import Dataset, checked
 from ser_core.train.recipe import Recipe
 
@@ -93,6 +94,36 @@ def test_cached_features_are_not_served_after_a_change_of_conversion(lab, monkey
     assert extract().features.tolist() == [[0, 0, 0]]
 
 
+@pytest.mark.parametrize("kept", [10, 5000])
+def test_a_truncated_feature_cache_mends_itself(kept):
+    def fill(store):
+        return [store.get(lambda key=key: bytes([key]) * 3000, key) for key in range(20)]
+
+    expected = fill(first := Cache())
+    first.database.close()
+    first.path.write_bytes(first.path.read_bytes()[:kept])
+    assert fill(Cache()) == expected
+    assert Cache().get(None, 19) == expected[19]
+
+
+def test_a_head_can_start_from_a_shipped_model(lab, tmp_path, analyzer):
+    recipe = RECIPE.replace('kind = "egemaps"', 'kind = "encoder"\ncheckpoint = "default"')
+    assert run("train", lab, tmp_path / "model", recipe) == 0
+    own = Analyzer(tmp_path / "model")
+    assert np.array_equal(own.classifier.weights["layer0.weight"], analyzer.classifier.weights["layer0.weight"])
+    assert own.classifier.card["licence"] == analyzer.classifier.card["licence"]
+    assert corpora.trained_on(own.classifier.card, "ravdess", "ravdess", "03")
+    voice = own.calibrate(lab / "1-0-neutral.wav")
+    for name, label in (("0-0-Happiness.wav", "happy"), ("0-0-neutral.wav", "neutral")):
+        assert own.analyze(lab / name, voice=voice).compare().baseline.label == label
+
+
+def test_one_process_never_spreads_a_batch_over_several_gpus(monkeypatch):
+    monkeypatch.setattr(transformers.TrainingArguments, "n_gpu", 2)
+    arguments = fine_tuning.OneGpuEach(per_device_train_batch_size=2, use_cpu=True)
+    assert (arguments.n_gpu, arguments.train_batch_size) == (1, 2)
+
+
 def test_an_encoder_that_cannot_load_is_not_blamed_on_the_clips(lab, tmp_path, capsys):
     (tmp_path / "config.json").write_text('{"model_type": "bert"}')
     encoder = f"kind = 'encoder'\ncheckpoint = '{tmp_path}'\nlayers = [1]"
@@ -124,7 +155,8 @@ def test_missing_and_unreadable_files_are_listed_together_before_any_other_work(
     (tmp_path / "metadata.csv").write_text("file_name,emotion\na.wav,happy\nb.wav,neutral\n")
     (tmp_path / "b.wav").write_text("not audio")
     with pytest.raises(
-        InputError, match=r"(?s)2 files cannot be used.*a\.wav: No such file.*b\.wav: This is not an audio"
+        InputError,
+        match=r"(?s)2 files cannot be used.*a\.wav: No such file.*b\.wav: This is not an audio.*--skip-missing",
     ):
         dataset(tmp_path, tmp_path)
 

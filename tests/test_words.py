@@ -131,3 +131,11 @@ def test_top_n_is_the_first_n_independent_words(scores, n):
     assert len(top) == min(n, len(scores))
     for left_out in set(range(len(scores))) - set(top):
         assert all((scores[kept], -kept) > (scores[left_out], -left_out) for kept in top)
+
+
+def test_a_run_of_marks_is_bounded_and_a_run_of_non_words_is_one_lead():
+    assert len(tidy("a" + "\u0301\u0316" * 20_000)) <= 31
+    assert [(token.lead, token.text) for token in tokenize("< " * 20_000 + "yes, no")] == [
+        ("< < < < ", "yes"),
+        (", ", "no"),
+    ]

@@ -3,11 +3,12 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 AUDIO_SUFFIXES = (".wav", ".flac", ".opus", ".ogg", ".mp3", ".m4a", ".aac", ".aiff", ".aif", ".webm", ".mp4")
+HIDDEN = (".", "~$")
 
 # Publishers' names for our emotions.
 SYNONYMS = {
@@ -26,6 +27,7 @@ class Clip:
     text: str = ""
     part: str = ""  # "train" or "test" in the publisher's own split
     votes: tuple[tuple[str, int], ...] = ()  # how many listeners heard each emotion in the voice
+    transcript: Path | None = None  # a file beside it, to be used in place of the text
     corpus: str = ""
     seconds: float = 0  # once the file has been checked, as for the next
     checksum: str = ""
@@ -36,18 +38,35 @@ class Clip:
         return self.speaker or self.checksum[:16]
 
 
+@dataclass(frozen=True)
+class ReadOptions:
+    """What a user may say about a folder. The command line and a recipe both have these."""
+
+    format: str = ""  # by default, the first that the folder fits
+    table: str = ""
+    columns: Mapping[str, str] = field(default_factory=dict)  # from our name to the table's
+    rename: Mapping[str, str] = field(default_factory=dict)  # from the folder's label to ours
+    skip_missing: bool = False
+    transcripts: bool = False
+    needs_labels: bool = True
+
+
 def emotion(name: str) -> str:
     name = " ".join(unicodedata.normalize("NFKC", name).lower().split()).rstrip(".")
     return SYNONYMS.get(name, name)
 
 
 def audio_files(folder: Path) -> list[Path]:
-    """At any depth, through links too. Hidden files, such as macOS's `._` ones, are no audio."""
+    return files_under(folder, AUDIO_SUFFIXES)
+
+
+def files_under(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
+    """At any depth, through links too. Hidden files, such as macOS's `._` ones, and Office's locks are left out."""
     found, seen = [], set()
     for parent, children, names in os.walk(folder, followlinks=True):
         seen.add(os.path.realpath(parent))
         children[:] = [name for name in children if name[0] != "." and os.path.realpath(Path(parent, name)) not in seen]
-        found += [(parent, name) for name in names if name.lower().endswith(AUDIO_SUFFIXES) and name[0] != "."]
+        found += [(parent, name) for name in names if name.lower().endswith(suffixes) and not name.startswith(HIDDEN)]
     return [Path(parent, name) for parent, name in sorted(found)]
 
 

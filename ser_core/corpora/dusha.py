@@ -10,6 +10,7 @@ import numpy as np
 from ser_core.corpora.clips import Clip, by_stem, emotion
 from ser_core.corpora.tables import rows
 from ser_core.errors import InputError
+from ser_core.output import tell
 
 FOLDERS = ("crowd_train", "crowd_test", "podcast_train", "podcast_test")
 SURE = 0.9  # the publisher's threshold for a merged label
@@ -17,31 +18,36 @@ MISSING = ("", "nan", "none")
 
 
 def dusha(folder: Path) -> Iterator[Clip]:
-    for name in FOLDERS:
-        home, part = folder if folder.name == name else folder / name, name.partition("_")[2]
-        tables = [
-            *(parent / "aggregated_dataset" / f"{name}.jsonl" for parent in (folder, home)),
-            *(home / f"raw_{name}.{suffix}" for suffix in ("tsv", "jsonl")),
-        ]
-        if not (table := next(filter(Path.is_file, tables), None)):
-            continue
-        if not (files := by_stem(home / "wavs")):
-            print(f"Dusha: skipping {name}, which has no audio.", file=sys.stderr)
-            continue
-        clips, votes = {}, []
-        for row in _rows(table):
+    """As in the publisher's experiments, golden items (tests for the annotators) and the label other are dropped."""
+    homes = {name: folder if folder.name == name else folder / name for name in FOLDERS}
+    listed: dict[str, dict[str, tuple[str, str, str]]] = {}
+    votes = []  # of all the parts together, since the same people annotated them
+    for name, home in homes.items():
+        for row in _rows(table) if (table := _table(folder, home, name)) else ():
             key = row["hash_id"]
-            if part == "train" and row.get("golden_emo"):  # test items for the annotators
-                continue
-            clips[key] = row.get("emotion", ""), row.get("source_id", ""), row.get("speaker_text", "")
+            if not row.get("golden_emo"):
+                fields = row.get("emotion", ""), row.get("source_id", ""), row.get("speaker_text", "")
+                listed.setdefault(name, {})[key] = fields
             if row.get("annotator_emo"):
                 votes.append((key, sys.intern(row.get("annotator_id", "")), sys.intern(row["annotator_emo"])))
-        merged = dawid_skene(votes) if votes else {}
+    merged = dawid_skene(votes) if votes else {}
+    for name, clips in listed.items():
+        wavs, part = homes[name] / "wavs", name.partition("_")[2]
+        if not (files := by_stem(wavs)):
+            tell(f"Dusha: skipping {name}, which has no audio.")
+            continue
         for key, (label, speaker, text) in clips.items():
-            if label := label or merged.get(key, ""):
-                yield Clip(
-                    files.get(key) or home / "wavs" / f"{key}.wav", emotion(label), speaker, "", "ru", text, part
-                )
+            if (label := label or merged.get(key, "")) not in ("", "other"):
+                yield Clip(files.get(key) or wavs / f"{key}.wav", emotion(label), speaker, "", "ru", text, part)
+
+
+def _table(folder: Path, home: Path, name: str) -> Path | None:
+    """The merged labels if there are any, at the publisher's own threshold first."""
+    parents = [folder / "processed_dataset_090", *sorted(folder.glob("processed_dataset_*")), folder, home]
+    stems = [*(parent / "aggregated_dataset" / name for parent in parents), home / f"raw_{name}"]
+    return next(
+        filter(Path.is_file, (stem.with_suffix(suffix) for stem in stems for suffix in (".tsv", ".jsonl"))), None
+    )
 
 
 def _rows(table: Path) -> Iterator[dict[str, str]]:

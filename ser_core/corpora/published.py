@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ser_core.corpora.clips import Clip, audio_files, by_stem, emotion, named
-from ser_core.corpora.tables import read_text, rows
+from ser_core.corpora.clips import Clip, audio_files, by_stem, emotion, files_under, named
+from ser_core.corpora.tables import rows
+from ser_core.files import read_text
 
 
 def ravdess(folder: Path) -> Iterator[Clip]:
@@ -34,15 +35,6 @@ def nemo(folder: Path) -> Iterator[Clip]:
         yield Clip(file, emotion(row["emotion"]), row["speaker_id"], row.get("gender", ""), "pl", row["raw_text"])
 
 
-def resd(folder: Path) -> Iterator[Clip]:
-    """It has no speaker ids, so the dialogue stands in for the speaker."""
-    for part in ("train", "test"):
-        listed, files = list(rows(folder / f"{part}.csv", "name", "path", "emotion", "text")), by_stem(folder / part)
-        for row in listed:
-            file = files.get(Path(row["path"]).stem, folder / part / row["path"])
-            yield Clip(file, emotion(row["emotion"]), row["name"].split("_")[0], "", "ru", row["text"], part)
-
-
 def iemocap(folder: Path) -> Iterator[Clip]:
     """The two actors of a session are heard on each other's microphone, so the session stands in for the speaker."""
     emotions = {
@@ -63,9 +55,14 @@ def iemocap(folder: Path) -> Iterator[Clip]:
 
 
 def timit(folder: Path) -> Iterator[Clip]:
-    """Read speech, assumed to be neutral."""
-    for file in audio_files(folder):
-        if file.with_suffix(".wrd").exists():
-            speaker = file.parent.name.lower().rpartition("-")[2]
-            text = " ".join(read_text(file.with_suffix(".txt")).split()[2:])
-            yield Clip(file, "neutral", speaker, "female" if speaker.startswith("f") else "male", "en", text)
+    """Read speech, assumed to be neutral. It comes in upper or lower case, often with a converted SA1.WAV.wav."""
+    texts = {(file.parent, file.name.lower()): file for file in files_under(folder, (".wrd", ".txt"))}
+    recordings = {(file.parent, file.name.lower().partition(".")[0]): file for file in audio_files(folder)}
+    for (parent, name), file in recordings.items():
+        if (parent, f"{name}.wrd") in texts:
+            speaker, sentence = parent.name.lower().rpartition("-")[2], texts.get((parent, f"{name}.txt"))
+            text = " ".join(read_text(sentence).split()[2:]) if sentence else ""
+            part = next(
+                (own for own in map(str.lower, parent.relative_to(folder).parts) if own in ("train", "test")), ""
+            )
+            yield Clip(file, "neutral", speaker, "female" if speaker.startswith("f") else "male", "en", text, part)

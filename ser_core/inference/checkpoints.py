@@ -83,3 +83,10 @@ def checkpoint_config(checkpoint: str, revision: str | None = None) -> dict[str,
         return dict(json.loads(file.read_bytes()))
     except (OSError, ValueError, TypeError) as error:
         raise CheckpointError(f"{checkpoint} is not a checkpoint: it has no valid config.json.") from error
+
+
+def located(checkpoint: str) -> tuple[str, str | None]:
+    """A folder's whole path, or a name on the Hub with its revision. Either says which weights are meant."""
+    if checkpoint not in REVISIONS and Path(checkpoint).is_dir():
+        return str(Path(checkpoint).resolve()), None
+    return checkpoint, checkpoint_file(checkpoint, "config.json").parent.name

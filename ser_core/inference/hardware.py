@@ -3,13 +3,21 @@
 import ctypes
 import os
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
 from functools import cache
+from typing import TypeVar
+
+from ser_core.output import tell
+
+T = TypeVar("T")
+U = TypeVar("U")
 
 MAX_THREADS = 8  # more do not speed up one clip
 
-_in_worker = ContextVar("in_worker", default=False)
+_worker_threads = ContextVar("worker_threads", default=0)  # for each network pass in a worker. 0 outside one
 
 
 @cache
@@ -20,13 +28,33 @@ def cores() -> int:
     return int(cpu_count(only_physical_cores=True))
 
 
-def worker_pool(workers: int) -> ThreadPoolExecutor:
-    """Threads whose network passes take one core each. For many clips, that beats sharing each among the cores."""
-    return ThreadPoolExecutor(workers, initializer=_in_worker.set, initargs=(True,))
+def threads_per_pass(halved: bool = False) -> int:
+    """A worker's share of the cores, or else all of them or half."""
+    return _worker_threads.get() or max(1, min(MAX_THREADS, cores()) // (2 if halved else 1))
 
 
-def threads_per_pass() -> int:
-    return 1 if _in_worker.get() else min(MAX_THREADS, cores())
+def can_split() -> bool:
+    """Whether two passes on half the cores each would run side by side."""
+    return not _worker_threads.get() and cores() > 1 and device() == "cpu"
+
+
+def worker_pool(workers: int, threads: int = 1) -> ThreadPoolExecutor:
+    """Threads that each have cores of their own. That beats sharing every network pass among all the cores."""
+    return ThreadPoolExecutor(workers, initializer=_worker_threads.set, initargs=(threads,))
+
+
+def in_order(work: Callable[[T], U], steps: Iterable[T], workers: int, threads: int = 1) -> Generator[U, None, None]:
+    """The results of a pool of workers. They run only a little ahead, so they stop soon after the caller does."""
+    pool, ahead = worker_pool(workers, threads), deque[Future[U]]()
+    try:
+        for step in steps:
+            ahead.append(pool.submit(work, step))
+            if len(ahead) == 2 * workers:
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def on_zero_gpu() -> bool:
@@ -43,8 +71,16 @@ def device() -> str:
         return "cpu"
     import torch
 
-    # Under a launcher each process has a GPU of its own.
-    return f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if torch.cuda.is_available() else "cpu"
+    if not torch.cuda.is_available():
+        return "cpu"
+    gpu = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"  # under a launcher each process has its own
+    try:  # torch also lists a GPU that it has no kernels for
+        ones = torch.ones(1, 8, 8, device=gpu)
+        torch.conv1d(ones @ ones, ones).sum().item()
+    except Exception as error:
+        tell(f"The GPU cannot be used, so the CPU is: {str(error).strip().partition(chr(10))[0]}")
+        return "cpu"
+    return gpu
 
 
 def trains_in_bfloat16() -> bool:

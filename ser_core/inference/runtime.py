@@ -18,11 +18,14 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
 
 from ser_core.errors import CheckpointError
+from ser_core.files import make_folder
 from ser_core.inference.checkpoints import REVISIONS, activity, cache_folder, checkpoint_file
 from ser_core.inference.hardware import device, threads_per_pass
 from ser_core.inference.specs import Spec
+from ser_core.output import tell
 
 if TYPE_CHECKING:
     from ser_core.inference.networks.base import Network
@@ -41,10 +44,10 @@ _building = threading.Lock()  # transformers changes torch's defaults while it l
 
 def load(spec: Spec) -> Session:
     """Loaded once for the process, and on the fast path once for each number of threads."""
-    threads = threads_per_pass() if is_quantised(spec.checkpoint, spec.revision) else None
+    threads = threads_per_pass(spec.shares_cores) if is_quantised(spec.checkpoint, spec.revision) else None
     with _loading.setdefault(spec, threading.Lock()):
         if (spec, threads) not in _sessions:
-            _sessions[spec, threads] = open_onnx(str(converted(spec)), threads) if threads else _open_torch(spec)
+            _sessions[spec, threads] = _open_converted(spec, threads) if threads else _open_torch(spec)
     return _sessions[spec, threads]
 
 
@@ -65,7 +68,9 @@ def build(spec: Spec) -> "Network":
     try:
         with torch.no_grad():
             return spec.build().eval().requires_grad_(False)
-    except (OSError, ValueError, RuntimeError, pickle.UnpicklingError) as error:
+    except CheckpointError:
+        raise
+    except (OSError, ValueError, RuntimeError, pickle.UnpicklingError, SafetensorError) as error:
         raise CheckpointError(
             f"{spec.checkpoint} could not be loaded. It must be a checkpoint of the right kind, "
             f"on the Hub or in a folder. {str(error).splitlines()[0]}"
@@ -84,6 +89,16 @@ def _open_torch(spec: Spec) -> Session:
         return [part.cpu().numpy() for part in (result if isinstance(result, tuple) else [result])]
 
     return run
+
+
+def _open_converted(spec: Spec, threads: int) -> Session:
+    path = converted(spec)
+    try:
+        return open_onnx(str(path), threads)
+    except Exception:  # ONNX Runtime's errors share no narrower class
+        tell(f"The converted copy of {spec.checkpoint} is damaged, and is made again.")
+        path.unlink(missing_ok=True)
+        return open_onnx(str(converted(spec)), threads)
 
 
 def open_onnx(model: str | bytes, threads: int = 1) -> Session:
@@ -137,10 +152,10 @@ def converted(spec: Spec) -> Path:
     path = converted_path(spec)
     if path.exists():
         return path
-    checkpoint_file(spec.checkpoint, "model.safetensors")
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(path.parent)
+    _download_weights(spec.checkpoint)
     activity[spec.checkpoint] = f"Preparing {spec.checkpoint} for this processor (first run only)"
-    print(activity[spec.checkpoint], file=sys.stderr)
+    tell(activity[spec.checkpoint])
     try:
         with FileLock(path.with_suffix(".lock")):
             if not path.exists():
@@ -148,6 +163,16 @@ def converted(spec: Spec) -> Path:
     finally:
         activity.pop(spec.checkpoint, None)
     return path
+
+
+def _download_weights(checkpoint: str) -> None:
+    file = checkpoint_file(checkpoint, "model.safetensors")
+    try:
+        safe_open(file, "numpy")
+    except SafetensorError:
+        file.resolve().unlink()  # the Hub's cache holds links to its files
+        file.unlink(missing_ok=True)
+        checkpoint_file(checkpoint, "model.safetensors")
 
 
 def _convert(spec: Spec, path: Path) -> None:
@@ -161,6 +186,7 @@ def _convert(spec: Spec, path: Path) -> None:
         check=False,
     )
     if done.returncode:
+        partial.unlink(missing_ok=True)
         cause = (done.stderr.decode(errors="replace").strip().splitlines() or ["out of memory"])[-1]
         raise CheckpointError(f"Preparing {spec.checkpoint} failed ({cause}). SER_RUNTIME=torch runs it unconverted.")
     partial.replace(path)

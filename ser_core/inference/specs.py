@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from ser_core.errors import CheckpointError
 from ser_core.inference.checkpoints import REVISIONS
@@ -16,6 +16,9 @@ class Spec(ABC):
     checkpoint: str  # a name on the Hub, or a folder
     revision: str | None = field(default=None, kw_only=True)  # by default the pinned one, or else the latest
 
+    # Whisper and the language models mostly wait for memory. They take half the cores, and leave the rest to others.
+    shares_cores: ClassVar[bool] = False
+
     def __post_init__(self) -> None:
         object.__setattr__(self, "revision", self.revision or REVISIONS.get(self.checkpoint))
 
@@ -26,10 +29,20 @@ class Spec(ABC):
 
 @dataclass(frozen=True)
 class LanguageModelSpec(Spec):
+    shares_cores = True
+
     def build(self) -> "Network":
         from ser_core.inference.networks.language import CausalLanguageModel
 
         return CausalLanguageModel(self.checkpoint, self.revision)
+
+
+@dataclass(frozen=True)
+class AudioClassifierSpec(Spec):
+    def build(self) -> "Network":
+        from ser_core.inference.networks.audio_classifier import AudioClassifier
+
+        return AudioClassifier(self.checkpoint, self.revision)
 
 
 @dataclass(frozen=True)
@@ -44,6 +57,8 @@ class CtcSpec(Spec):
 
 @dataclass(frozen=True)
 class WhisperEncoderSpec(Spec):
+    shares_cores = True
+
     def build(self) -> "Network":
         from ser_core.inference.networks.whisper import WhisperEncoder
 
@@ -52,6 +67,8 @@ class WhisperEncoderSpec(Spec):
 
 @dataclass(frozen=True)
 class WhisperDecoderSpec(Spec):
+    shares_cores = True
+
     def build(self) -> "Network":
         from ser_core.inference.networks.whisper import WhisperDecoder
 

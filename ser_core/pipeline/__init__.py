@@ -2,5 +2,5 @@
 
 audio -> speech -> transcription -> alignment -> informativeness -> selection -> features -> classifier
 
-`words` puts the first half together, and `ser_core.analysis` the whole.
+`words` puts the first half together, for transcribed, typed and tier words, and `ser_core.analysis` the whole.
 """

@@ -1,5 +1,6 @@
 """Any media file -> mono float32 at 16 kHz."""
 
+import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ import numpy as np
 
 from ser_core.errors import InputError
 from ser_core.pipeline.mixdown import Mixdown
-from ser_core.pipeline.truncation import ends_early, stated_seconds
+from ser_core.pipeline.truncation import end_of_samples, ends_early, stated_seconds
 from ser_core.types import SAMPLE_RATE, SPEECH_RMS, Floats, Waveform
 
 MAX_MINUTES = 30
@@ -36,9 +37,9 @@ def load_audio(path: str | os.PathLike[str]) -> Waveform:
 
 @contextmanager
 def open_audio(path: Path) -> Iterator[BinaryIO]:
-    if not path.is_file():
-        raise InputError("This is a folder, not an audio file." if path.is_dir() else "There is no such file.")
     try:
+        if not path.is_file():
+            raise InputError("This is a folder, not an audio file." if path.is_dir() else "There is no such file.")
         # Reopened by its number, which hides the name: FFmpeg would let a wrong extension sway its guess.
         with path.open("rb") as named, open(named.fileno(), "rb", closefd=False) as file:
             yield file
@@ -56,7 +57,9 @@ def read_audio(file: BinaryIO) -> Waveform:
     if ends_early(file, size):
         raise InputError(CUT_OFF)
     file.seek(0)
-    waveform = decode(file)
+    end = end_of_samples(file, size)
+    file.seek(0)
+    waveform = decode(file if end == size else io.BytesIO(file.read(end)))
     if not waveform.size:
         raise InputError("The file holds no sound. Record or export it again.")
     return waveform

@@ -12,12 +12,15 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from ser_core.errors import InputError
+from ser_core.files import write_whole
 from ser_core.pipeline.features import FeatureSet
+from ser_core.pipeline.hub_classifier import card_and_weights, is_checkpoint
 from ser_core.types import Features, Floats, Logits, Prediction
 
 Weights: TypeAlias = dict[str, Floats]
 
 FORMAT_VERSION = 1
+PARTS = ("weight", "bias")  # of a layer
 SHIPPED = Path(__file__).parents[1] / "models"
 ENCODER_FOLDER = "./encoder"  # a fine-tuned encoder, inside the model's folder
 
@@ -37,14 +40,42 @@ class Classifier:
     def feature_sets(self) -> list[FeatureSet]:
         return [FeatureSet.parse(settings) for settings in self.card["features"]]
 
+    @property
+    def depth(self) -> int:
+        return sum(name.endswith(".weight") for name in self.weights)
+
+    @property
+    def can_calibrate(self) -> bool:
+        return "neutral" in self.weights
+
     def logits(self, features: Features) -> Logits:
         """For one vector or for rows of them."""
-        for index in range(sum(name.endswith(".weight") for name in self.weights)):
-            features = np.maximum(features, 0) if index else features
-            # Not `@`: it wakes NumPy's BLAS threads, which then spin and take a core from the next network pass.
-            features = np.einsum("...i,io->...o", features, self.weights[f"layer{index}.weight"])
-            features += self.weights[f"layer{index}.bias"]
+        return self._layer(self.depth - 1, self.hidden(features))
+
+    def hidden(self, features: Features) -> Features:
+        """What the last layer is given."""
+        for index in range(self.depth - 1):
+            features = np.maximum(self._layer(index, features), 0)
         return features
+
+    def with_top(self, top: Weights) -> Weights:
+        """These layers in place of the last."""
+        kept = {
+            f"layer{index}.{part}": self.weights[f"layer{index}.{part}"]
+            for index in range(self.depth - 1)
+            for part in PARTS
+        }
+        return kept | {
+            f"layer{self.depth - 1 + index}.{part}": top[f"layer{index}.{part}"]
+            for index in range(len(top) // len(PARTS))
+            for part in PARTS
+        }
+
+    def _layer(self, index: int, inputs: Features) -> Features:
+        # Not `@`: it wakes NumPy's BLAS threads, which then spin and take a core from the next network pass.
+        outputs: Features = np.einsum("...i,io->...o", inputs, self.weights[f"layer{index}.weight"])
+        outputs += self.weights[f"layer{index}.bias"]
+        return outputs
 
     def predict(self, features: Features, seconds: float) -> Prediction:
         probabilities = calibrated(self.logits(features), seconds, self.card["calibration"])
@@ -52,27 +83,29 @@ class Classifier:
 
     def voice_offset(self, neutral_features: Features) -> Features:
         """What to subtract from a speaker's features, given those of one neutral sentence of theirs."""
-        if "neutral" not in self.weights:
-            raise InputError("This model has no neutral class, so it cannot be calibrated to a voice.")
+        if not self.can_calibrate:
+            raise InputError(
+                "This model does not know what a neutral voice is like, so it cannot be calibrated to one."
+            )
         return np.float32(self.card["voice_strength"]) * (neutral_features - self.weights["neutral"])
 
     def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
         weights = {name: np.ascontiguousarray(values, np.float32) for name, values in self.weights.items()}
         card = json.dumps({"format_version": FORMAT_VERSION, **self.card}, indent=1, ensure_ascii=False) + "\n"
-        files = {"model.safetensors": safetensors.numpy.save(weights), "card.json": card.encode()}
-        for name, content in files.items():
-            (folder / f"{name}.partial").write_bytes(content)
-        for name in files:
-            (folder / f"{name}.partial").replace(folder / name)
+        write_whole(folder / "model.safetensors", safetensors.numpy.save(weights))
+        write_whole(folder / "card.json", card)
 
     @classmethod
     def load(cls, model: str | os.PathLike[str]) -> "Classifier":
-        """A shipped model by name, or a folder that `ser train` wrote."""
+        """A shipped model by name, a folder that `ser train` wrote, or a transformers audio classifier."""
         folder = SHIPPED / model if model in shipped_models() else Path(model)
         if not (folder / "card.json").is_file():
-            names = ", ".join(shipped_models())
-            raise InputError(f"There is no model {os.fspath(model)!r}. Choose {names}, or a folder from `ser train`.")
+            if is_checkpoint(os.fspath(model)):
+                return cls(*card_and_weights(os.fspath(model)))
+            raise InputError(
+                f"There is no model {os.fspath(model)!r}. Choose {', '.join(shipped_models())}, a folder from "
+                "`ser train`, or a transformers audio classifier as OWNER/NAME or a folder."
+            )
         try:
             card = json.loads((folder / "card.json").read_bytes())
             if card["format_version"] > FORMAT_VERSION:

@@ -5,9 +5,9 @@ import re
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import distribution
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,8 +30,7 @@ SMALLEST_WEB_COUNT = 12_711
 MAX_TOKENS = 1000
 
 
-@dataclass(frozen=True)
-class Scores:
+class Scores(NamedTuple):
     """Higher is more informative. Surprisal and rank are None without a language model."""
 
     surprisal: float | None  # bits

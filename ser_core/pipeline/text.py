@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby, islice
 
 from anyascii import anyascii
 from num2words import CONVERTER_CLASSES, num2words
@@ -11,6 +12,8 @@ from num2words import CONVERTER_CLASSES, num2words
 from ser_core.errors import InputError
 
 MAX_CHARACTERS = 50_000
+MAX_MARKS = 30  # on one letter, as in Unicode's stream-safe text. Composing more takes quadratic time
+LEAD_CHARACTERS = 8
 
 # Spoken forms that cannot be read off the letters. Their full stop belongs to the word.
 ABBREVIATIONS = {
@@ -29,6 +32,7 @@ PART_OF_WORD = "%+=&@°#№<>"
 TAG = re.compile(r"\[[^\[\]]{0,60}\]|[(*](?:laugh|sigh|cough|applause|music|inaudible)\w*[)*]", re.IGNORECASE)
 CHUNK = re.compile(r"(?:(?!--|\.\.)[^\s—―…])+")
 NUMBER = re.compile(r"(\d{1,3}(?:,\d{3})+(?!\d)|\d+)([.,]\d+)?(st|nd|rd|th|'?s\b)?", re.ASCII)
+PUNCTUATION = re.compile(r"[^\w\s]+(?!\S)|[.,;:!?…]+")  # that closes a word
 LETTERS = re.compile(r"[^\W\d_]+(?:'[^\W\d_]+)*")
 
 
@@ -51,7 +55,9 @@ def tidy(text: str) -> str:
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"The transcript is longer than the limit of {MAX_CHARACTERS:,} characters. Shorten it.")
     visible = "".join(char for char in text if char.isspace() or unicodedata.category(char) not in ("Cc", "Cf", "Cs"))
-    return " ".join(unicodedata.normalize("NFC", visible).split())
+    runs = groupby(visible, key=_is_mark)
+    bounded = "".join("".join(islice(run, MAX_MARKS if are_marks else None)) for are_marks, run in runs)
+    return " ".join(unicodedata.normalize("NFC", bounded).split())
 
 
 def tokenize(text: str, language: str = "en") -> list[Token]:
@@ -69,10 +75,9 @@ def tokenize(text: str, language: str = "en") -> list[Token]:
         start, end = inside[0], inside[-1] + 1
         if text[end : end + 1] == "." and _owns_full_stop(text[start:end], language):
             end += 1
-        lead = re.sub(" +", " ", text[previous_end:start])[-8:]
-        token = Token(text[start:end], spoken_words(text[start:end], language), lead)
+        token = Token(text[start:end], spoken_words(text[start:end], language), "")
         if token.letters:
-            tokens.append(token)
+            tokens.append(replace(token, lead=re.sub(" +", " ", text[previous_end:start])[-LEAD_CHARACTERS:]))
             previous_end = end
     return tokens
 
@@ -100,17 +105,22 @@ def _is_stutter(parts: list[str], place: int) -> bool:
     return part in neighbours or part in OFTEN_STUTTERED or "'" in part
 
 
-def excerpt(text: str, words: Sequence[str], first: int, end: int) -> str:
-    """The part of a text that holds these of its words, with their punctuation.
+def excerpts(text: str, groups: Sequence[Sequence[str]]) -> list[str]:
+    """The part of a text that holds each group of its words, with their punctuation.
 
-    >>> excerpt("No. Oh, no! No?", ["No", "Oh", "no", "No"], 1, 3)
-    'Oh, no!'
+    >>> excerpts("No. “Oh, no!” No?", [["No"], ["Oh", "no"], ["No"]])
+    ['No.', '“Oh, no!”', 'No?']
     """
-    starts, position = [], 0
-    for word in words[:end]:
-        starts.append(max(position, text.find(word, position)))
-        position = starts[-1] + len(word)
-    return text[starts[first] : position] + re.split(r"[\w\s]", text[position:], maxsplit=1)[0]
+    parts, position = [], 0
+    for words in groups:
+        first = max(position, text.find(words[0], position))
+        start = text.rfind(" ", position, first) + 1 or position
+        for word in words:
+            position = max(position, text.find(word, position)) + len(word)
+        if closing := PUNCTUATION.match(text, position):
+            position = closing.end()
+        parts.append(text[start:position])
+    return parts
 
 
 def in_latin_script(text: str) -> bool:
@@ -120,6 +130,10 @@ def in_latin_script(text: str) -> bool:
 
 def in_english_letters(text: str) -> bool:
     return all(char.isascii() for char in text if char.isalpha())
+
+
+def _is_mark(char: str) -> bool:
+    return unicodedata.category(char)[0] == "M"
 
 
 def _is_picture(char: str) -> bool:
@@ -152,7 +166,7 @@ def spoken_words(word: str, language: str) -> tuple[str, ...]:
     word = "".join(anyascii(char) if char.isnumeric() else _symbol(char, language) for char in word)
     word = NUMBER.sub(lambda number: f" {_number(number, language)} ", word)
     # Marks that no letter absorbs, such as Indic vowel signs, stay with their word.
-    marks = re.escape("".join(char for char in word if unicodedata.category(char)[0] == "M"))
+    marks = re.escape("".join(sorted(filter(_is_mark, set(word)))))
     return tuple(re.findall(rf"(?:{LETTERS.pattern}|[{marks}])+" if marks else LETTERS, word.lower()))
 
 

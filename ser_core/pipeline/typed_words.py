@@ -7,6 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from ser_core.errors import InputError, NoWordsError
+from ser_core.output import some
 from ser_core.pipeline.alignment import MISMATCH, TOO_MUCH_TEXT, align, fits, spans_between
 from ser_core.pipeline.hooks import Hooks
 from ser_core.pipeline.language_detection import by_language, detect_typed_language
@@ -27,7 +28,8 @@ from ser_core.types import DOUBTFUL, UNSPOKEN, Span
 
 UNSPOKEN_RUN = 2  # doubtful words in a row. One alone may be the user's correction of both recognisers
 LEAST_DOUBT = 0.01  # so that only words that nobody said have no confidence at all
-UNTYPED_LETTERS = 6  # in a row, with their spaces, that the aligner hears and the text lacks
+# Letters in a row, with their spaces, that a recogniser hears and the text lacks.
+UNTYPED_BY_ALIGNER, UNTYPED_BY_WHISPER = 6, 5
 MAX_NOTED = 3  # places in one note
 
 
@@ -42,7 +44,7 @@ def time_typed(segments: Sequence[Segment], text: str, chosen: str | None, hooks
         raise InputError(
             "The language is set to English, but the transcript is in another script. Change the language."
         )
-    by_aligner = [segment.emissions.spelling for segment in hooks.with_progress("Timing the words", segments)]
+    by_aligner = hooks.map("Timing the words", lambda segment: segment.emissions.spelling, segments)
     timed = time_tokens(tokens, segments)
     match = mean_similarity(_spellings(timed), by_aligner)
     is_english = in_english_letters(text) and match >= SURELY_ENGLISH and not segments[0].doubtful
@@ -51,10 +53,12 @@ def time_typed(segments: Sequence[Segment], text: str, chosen: str | None, hooks
         timed = time_tokens(native, segments)
 
     is_refusable = match < SAME_SPEECH or segments[0].doubtful
-    by_whisper = [
-        _whisper_spelling(segment, language) if is_refusable or _has_doubts(words, segment) else ""
-        for segment, words in hooks.with_progress("Checking the transcript", list(zip(segments, timed, strict=True)))
-    ]
+
+    def second_opinion(place: int) -> str:
+        is_needed = is_refusable or _has_doubts(timed[place], segments[place])
+        return _whisper_spelling(segments[place], language) if is_needed else ""
+
+    by_whisper = hooks.map("Checking the transcript", second_opinion, range(len(segments)))
     if is_refusable and not any(by_whisper):
         raise NoWordsError(NO_SPEECH)
     if is_refusable and mean_similarity(_spellings(timed), by_whisper) < SAME_SPEECH:
@@ -68,7 +72,7 @@ def time_typed(segments: Sequence[Segment], text: str, chosen: str | None, hooks
         if words
         for utterance in Passage(words, language).utterances()
     ]
-    return TimedText(text, utterances, list(_notes(timed, segments)))
+    return TimedText(text, utterances, list(_notes(timed, segments, by_whisper)))
 
 
 def time_tokens(tokens: Sequence[Token], segments: Sequence[Segment]) -> list[list[TimedToken]]:
@@ -83,7 +87,14 @@ def _spellings(timed: Sequence[Sequence[TimedToken]]) -> list[str]:
 
 
 def _has_doubts(words: Sequence[TimedToken], segment: Segment) -> bool:
-    return min(heard_shares([word.token for word in words], segment.emissions.spelling), default=1) < DOUBTFUL
+    """A word may not have been said, or something else may have been."""
+    tokens, letters = [word.token for word in words], segment.emissions.spelling
+    is_unheard = min(heard_shares(tokens, letters), default=1) < DOUBTFUL
+    return is_unheard or unwritten_letters(tokens, letters) > 0 or bool(_spelled_gaps(words, segment))
+
+
+def _spelled_gaps(words: Sequence[TimedToken], segment: Segment) -> list[Span]:
+    return [gap for gap in gaps(words, segment.span) if segment.emissions.spelling_of(gap)]
 
 
 def _whisper_spelling(segment: Segment, usual: str) -> str:
@@ -140,7 +151,9 @@ def _in_own_language(utterance: Passage, segment: Segment) -> Passage:
     return replace(utterance, language=detect_typed_language([part], text))
 
 
-def _notes(timed: Sequence[Sequence[TimedToken]], segments: Sequence[Segment]) -> Iterator[str]:
+def _notes(
+    timed: Sequence[Sequence[TimedToken]], segments: Sequence[Segment], by_whisper: Sequence[str]
+) -> Iterator[str]:
     everything = [word for words in timed for word in words]
     unspoken = [
         f"“{' '.join(word.token.text for word in run)}”"
@@ -148,23 +161,19 @@ def _notes(timed: Sequence[Sequence[TimedToken]], segments: Sequence[Segment]) -
         if is_unspoken
     ]
     if unspoken:
-        yield f"Typed but not heard, and so the last to be selected: {_some(unspoken)}."
+        yield f"Typed but not heard, and so the last to be selected: {some(unspoken, MAX_NOTED)}."
     untyped = [
-        f"{gap.start:.1f} to {gap.end:.1f} s"
-        for segment, words in zip(segments, timed, strict=True)
-        for gap in _untyped(words, segment)
+        f"{gap.start:.1f} to {gap.end:.1f} s" for found in map(_untyped, timed, segments, by_whisper) for gap in found
     ]
     if untyped:
-        yield f"The transcript lacks some of the speech, so the results do not cover it all: {_some(untyped)}."
+        yield f"The transcript lacks some of the speech, so the results leave it out: {some(untyped, MAX_NOTED)}."
 
 
-def _untyped(words: Sequence[TimedToken], segment: Segment) -> list[Span]:
+def _untyped(words: Sequence[TimedToken], segment: Segment, by_whisper: str) -> list[Span]:
     """Judged by the letters, since the typed words' times stretch into whatever is missing."""
-    if unwritten_letters([word.token for word in words], segment.emissions.spelling) < UNTYPED_LETTERS:
-        return []
-    return [gap for gap in gaps(words, segment.span) if segment.emissions.spelling_of(gap)] or [segment.span]
-
-
-def _some(places: list[str]) -> str:
-    more = f" and {len(places) - MAX_NOTED} more" if len(places) > MAX_NOTED else ""
-    return ", ".join(places[:MAX_NOTED]) + more
+    tokens = [word.token for word in words]
+    is_lacking = (
+        unwritten_letters(tokens, segment.emissions.spelling) >= UNTYPED_BY_ALIGNER
+        or unwritten_letters(tokens, by_whisper) >= UNTYPED_BY_WHISPER
+    )
+    return (_spelled_gaps(words, segment) or [segment.span]) if is_lacking else []

@@ -54,7 +54,7 @@ class Passage:
 @dataclass(frozen=True)
 class TimedText:
     text: str
-    passages: list[Passage]
+    utterances: list[Passage]
     notes: list[str]  # what the user should know about them
 
 

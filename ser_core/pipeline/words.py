@@ -1,6 +1,6 @@
 """A waveform, with or without its text -> timed and scored words, utterance by utterance."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ser_core.errors import NoWordsError
@@ -9,8 +9,10 @@ from ser_core.pipeline.informativeness import score_words
 from ser_core.pipeline.language_detection import detect_typed_language
 from ser_core.pipeline.languages import chosen_language
 from ser_core.pipeline.segments import NO_SPEECH, find_segments
-from ser_core.pipeline.text import tidy, tokenize
+from ser_core.pipeline.text import excerpts, tidy, tokenize
+from ser_core.pipeline.tier_words import from_tier
 from ser_core.pipeline.transcribed_words import time_transcribed, transcribe_and_time
+from ser_core.pipeline.transcript_files import WordTier
 from ser_core.pipeline.transcription import TRANSCRIBERS
 from ser_core.pipeline.typed_words import time_tokens, time_typed
 from ser_core.pipeline.utterances import Passage
@@ -29,7 +31,13 @@ class FoundWords:
 
     @property
     def language(self) -> str:
+        """That of most of the words."""
         return main_language(self.words)
+
+    @property
+    def sentences(self) -> list[str]:
+        """The transcript of each utterance."""
+        return excerpts(self.transcript, [[word.text for word in utterance] for utterance in self.utterances])
 
     def shifted(self, seconds: float) -> "FoundWords":
         """In the times of a recording in which this one starts so many seconds in."""
@@ -48,42 +56,48 @@ class FoundWords:
 
 def find_words(
     waveform: Waveform,
-    text: str | None,
+    text: str | WordTier | None,
     language: str | None,
     language_models: Mapping[str, str],
     transcribers: Sequence[str] = TRANSCRIBERS,
     hooks: Hooks = NO_HOOKS,
 ) -> FoundWords:
-    text, language = tidy(text or ""), chosen_language(language)
-    segments = find_segments(waveform, transcribers)
-    timed = time_typed(segments, text, language, hooks) if text else time_transcribed(segments, language, hooks)
-    utterances = [utterance for passage in timed.passages for utterance in passage.utterances()]
-    return FoundWords(
-        timed.text, _scored(hooks.with_progress("Scoring the words", utterances), language_models), timed.notes
-    )
-
-
-def corpus_words(waveform: Waveform, text: str, language: str | None, language_models: Mapping[str, str]) -> list[Word]:
-    """The words of a corpus clip, which is always one utterance and whose text and language are taken on trust."""
-    segments = find_segments(waveform, TRANSCRIBERS, is_one_utterance=True)
-    language = language or detect_typed_language(segments, text)
-    if tokens := tokenize(text, language):
-        timed = time_tokens(tokens, segments)
+    language = chosen_language(language)
+    if isinstance(text, WordTier):
+        timed = from_tier(waveform, text, language, transcribers)
+    elif text := tidy(text or ""):
+        timed = time_typed(find_segments(waveform, transcribers), text, language, hooks)
     else:
-        timed = [transcribe_and_time(segment, language)[1] for segment in segments]
+        timed = time_transcribed(find_segments(waveform, transcribers), language, hooks)
+    return FoundWords(timed.text, _scored(timed.utterances, language_models, hooks), timed.notes)
+
+
+def corpus_words(
+    waveform: Waveform, text: str | WordTier, language: str | None, language_models: Mapping[str, str]
+) -> list[Word]:
+    """The words of a corpus clip, which is always one utterance and whose text and language are taken on trust."""
+    if isinstance(text, WordTier):
+        utterances = from_tier(waveform, text, language, TRANSCRIBERS).utterances
+        language, timed = utterances[0].language, [list(utterance.words) for utterance in utterances]
+    else:
+        segments = find_segments(waveform, TRANSCRIBERS, is_one_utterance=True)
+        language = language or detect_typed_language(segments, text)
+        if tokens := tokenize(text, language):
+            timed = time_tokens(tokens, segments)
+        else:
+            timed = [transcribe_and_time(segment, language)[1] for segment in segments]
     if not any(timed):
         raise NoWordsError(NO_SPEECH)
     return _scored([Passage([word for words in timed for word in words], language)], language_models)
 
 
-def _scored(utterances: Iterable[Passage], language_models: Mapping[str, str]) -> list[Word]:
-    words = []
-    for index, utterance in enumerate(utterances):
-        language = utterance.language
+def _scored(utterances: Sequence[Passage], language_models: Mapping[str, str], hooks: Hooks = NO_HOOKS) -> list[Word]:
+    def words_of(index: int) -> list[Word]:
+        utterance, language = utterances[index], utterances[index].language
         scores = score_words(utterance.tokens, language, language_models.get(language))
-        for (token, span, confidence), score in zip(utterance.words, scores, strict=True):
-            measured = score.surprisal, score.unigram, score.rank
-            words.append(
-                Word(token.text, span.start, span.end, *measured, False, index, round(confidence, 3), language)
-            )
-    return words
+        return [
+            Word(token.text, span.start, span.end, *own, False, index, round(confidence, 3), language)
+            for (token, span, confidence), own in zip(utterance.words, scores, strict=True)
+        ]
+
+    return [word for words in hooks.map("Scoring the words", words_of, range(len(utterances))) for word in words]

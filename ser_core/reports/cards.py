@@ -3,16 +3,18 @@
 import base64
 import io
 from html import escape
+from pathlib import Path
 
 from ser_core.pipeline.audio import encode
 from ser_core.reports.charts import colour
-from ser_core.reports.takes import AnalysedTake, answer, how_selected, quoted, verdict, whole_name
+from ser_core.reports.takes import Labelled, answer, how_selected, quoted, verdict, whole_name
 from ser_core.types import SAMPLE_RATE, Prediction, Result, Waveform
 
+CARDS_STYLE = Path(__file__).with_name("cards.css")
 MAX_PLAYER_SECONDS = 120  # a longer sound would hold up every redrawing. The WAV export has it all
 
 
-def comparison(take: AnalysedTake, pinned: AnalysedTake | None = None) -> str:
+def comparison(take: Labelled, pinned: Labelled | None = None) -> str:
     """A pinned take is drawn as a thin bar under each of this take's, on the same scale."""
     result = take.result
     count = sum(word.selected for word in result.words)
@@ -31,7 +33,7 @@ def comparison(take: AnalysedTake, pinned: AnalysedTake | None = None) -> str:
     )
 
 
-def _card(name: str, title: str, take: AnalysedTake, pinned: AnalysedTake | None) -> str:
+def _card(name: str, title: str, take: Labelled, pinned: Labelled | None) -> str:
     prediction: Prediction | None = getattr(take.result, name)
     earlier: Prediction | None = getattr(pinned.result, name) if pinned else None
     heading = f"<h2>{title}</h2>"

@@ -55,10 +55,7 @@ class Table:
         )
 
     def markdown(self) -> str:
-        def escaped(cell: object) -> str:
-            return re.sub(r"([|\\<*`]|\](?=\())", r"\\\1", str(cell))
-
-        table = Table(escaped(self.title), [list(map(escaped, row)) for row in self.rows])
+        table = Table(markdown_text(self.title), [list(map(markdown_text, row)) for row in self.rows])
         return f"**{table.title}**\n\n{table.text('pipe')}"
 
     def latex(self) -> str:
@@ -74,6 +71,10 @@ class Table:
         table = tabulate(body, list(map(str, header)), "html", disable_numparse=True, stralign=None)
         table = table.replace("<table>", f"<table><caption>{escape(self.title)}</caption>", 1)
         return f'<div class="sheet" tabindex="0">{table}</div>'
+
+
+def markdown_text(text: object) -> str:
+    return re.sub(r"([|\\<*`]|\](?=\())", r"\\\1", str(text))
 
 
 def csv_text(rows: Sequence[Mapping[str, object]]) -> str:
@@ -102,8 +103,9 @@ def figure_html(figure: Figure) -> str:
 
 
 def html_document(title: str, body: str, style: str = "") -> str:
-    """It holds Plotly itself, so it opens offline."""
-    scripts = "".join(f"<script>{file.read_text(encoding='utf-8')}</script>" for file in (PLOTLY, CHART_SCRIPT))
+    """If it has charts it holds Plotly itself, so it opens offline."""
+    needed = (PLOTLY, CHART_SCRIPT) if "<script>" in body else ()
+    scripts = "".join(f"<script>{file.read_text(encoding='utf-8')}</script>" for file in needed)
     return (
         '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
         f"<title>{escape(title)}</title><style>{STYLE}{style}</style>{scripts}<body><h1>{escape(title)}</h1>{body}"

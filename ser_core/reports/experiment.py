@@ -1,12 +1,13 @@
 """An experiment's results as CSV, Markdown, LaTeX and HTML."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
 from typing import Any
 
-from ser_core.reports.documents import Figure, Table, csv_text, figure_html, html_document
+from ser_core.files import write_whole
+from ser_core.reports.documents import Figure, Table, csv_text, figure_html, html_document, markdown_text
 
 
 @dataclass(frozen=True)
@@ -14,21 +15,33 @@ class Report:
     rows: list[dict[str, Any]]
     notes: list[str]
     parts: Sequence[Table | Figure]
-    appendix: Sequence[Table] = field(default_factory=list)  # for the HTML alone
+    appendix: Sequence[Table] = ()  # for the HTML alone
+    questions: Sequence[str] = ()
+    further_rows: Mapping[str, list[dict[str, Any]]] = field(default_factory=dict)  # each for a CSV of its own
 
-    def write(self, out: Path, name: str, title: str) -> str:
-        """Returns the Markdown."""
-        tables = [part for part in self.parts if isinstance(part, Table)]
-        rounded = [{key: round(x, 2) if isinstance(x, float) else x for key, x in row.items()} for row in self.rows]
-        body = [f"<p>{escape(note)}</p>" for note in self.notes] + [
+    def markdown(self, title: str) -> str:
+        questions = "\n".join(f"{number}. {question}" for number, question in enumerate(self.questions, 1))
+        tables = [part.markdown() for part in self.parts if isinstance(part, Table)]
+        notes = markdown_text(" ".join(self.notes))
+        return "\n\n".join(filter(None, [f"# {markdown_text(title)}", questions, notes, *tables])) + "\n"
+
+    def html(self, title: str) -> str:
+        body = [f"<p>{escape(note)}</p>" for note in (*self.questions, *self.notes)] + [
             part.html() if isinstance(part, Table) else figure_html(part) for part in (*self.parts, *self.appendix)
         ]
+        return html_document(title, "".join(body))
+
+    def write(self, out: Path, name: str, title: str) -> None:
         files = {
-            "csv": csv_text(rounded),
-            "md": "\n\n".join([f"# {title}", " ".join(self.notes), *(table.markdown() for table in tables)]) + "\n",
-            "tex": "\n\n".join(table.latex() for table in tables) + "\n",
-            "html": html_document(title, "".join(body)),
+            ".csv": _csv(self.rows),
+            **{f"-{own}.csv": _csv(rows) for own, rows in self.further_rows.items()},
+            ".md": self.markdown(title),
+            ".tex": "\n\n".join(part.latex() for part in self.parts if isinstance(part, Table)) + "\n",
+            ".html": self.html(title),
         }
         for suffix, content in files.items():
-            (out / f"{name}.{suffix}").write_text(content, encoding="utf-8")
-        return files["md"]
+            write_whole(out / f"{name}{suffix}", content)
+
+
+def _csv(rows: Sequence[Mapping[str, Any]]) -> str:
+    return csv_text([{key: round(x, 2) if isinstance(x, float) else x for key, x in row.items()} for row in rows])

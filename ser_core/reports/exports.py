@@ -1,29 +1,33 @@
 """A result as a file, for the page and the command line alike."""
 
 import json
+import os
 import tempfile
-from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime, timedelta
 from html import escape
 from pathlib import Path
 from typing import NamedTuple
 
 from praatio.textgrid import IntervalTier, Textgrid
 
-from ser_core.analysis import Analysis
 from ser_core.errors import InputError
+from ser_core.files import write_whole
 from ser_core.pipeline.languages import LANGUAGE_NAMES
-from ser_core.reports.cards import comparison, wav
-from ser_core.reports.charts import marked
+from ser_core.pipeline.text import excerpts
+from ser_core.reports.cards import CARDS_STYLE, comparison, wav
+from ser_core.reports.charts import marked, plain
 from ser_core.reports.charts.plane import plane_figure
+from ser_core.reports.charts.prosody import prosody_figure
 from ser_core.reports.charts.sweep import sweep_figure
 from ser_core.reports.charts.timeline import timeline_figure
 from ser_core.reports.charts.words import WordsChart
-from ser_core.reports.documents import Table, csv_text, figure_html, html_document
-from ser_core.reports.takes import AnalysedTake, certainty, how_selected
-from ser_core.types import SAMPLE_RATE, Prediction, Result
+from ser_core.reports.documents import Table, figure_html, html_document
+from ser_core.reports.takes import AnalysedTake, how_selected
+from ser_core.reports.word_table import table_content, word_rows
+from ser_core.types import SAMPLE_RATE, Prediction, Result, by_utterance
 
-CARDS_STYLE = Path(__file__).with_name("cards.css")
+MAX_STEM_BYTES = 220  # file systems allow 255, with the number and the suffix
 
 
 def _json(take: AnalysedTake, pinned: AnalysedTake | None) -> bytes:
@@ -31,32 +35,24 @@ def _json(take: AnalysedTake, pinned: AnalysedTake | None) -> bytes:
 
 
 def _csv(take: AnalysedTake, pinned: AnalysedTake | None) -> bytes:
-    """A row for each word, with its utterance's two answers. The mark in front tells Excel that it is UTF-8."""
-    rows = []
-    for word in take.result.words:
-        part = take.result.utterances[word.utterance]
-        answers = {"prediction": part.prediction, "baseline": part.baseline}
-        labels = {name: own.label if own else "" for name, own in answers.items()}
-        certainties = {f"{name}_certainty": certainty(own) if own else "" for name, own in answers.items()}
-        rows.append(asdict(word) | labels | certainties)
-    return csv_text(rows).encode("utf-8-sig")
+    return table_content(word_rows(take.result, take.speaker, take.truth))
 
 
 def _textgrid(take: AnalysedTake, pinned: AnalysedTake | None) -> bytes:
-    """Praat's long text format."""
-
-    def label(prediction: Prediction) -> str:
-        return prediction.label if prediction.confident else f"{prediction.label} (unsure)"
-
-    result = take.result
-    words, end = result.words, max(take.analysis.waveform.size / SAMPLE_RATE, result.utterances[-1].end)
+    """Praat's long text format. With its sentences and their languages, it gives the same result when read back."""
+    result, sentences = take.result, take.analysis.sentences
+    words, end = result.words, max(result.waveform.size / SAMPLE_RATE, result.utterances[-1].end)
     scored = [word for word in words if getattr(word, result.metric) is not None]
     tiers = {
         "words": [(word.start, word.end, word.text) for word in words],
         result.metric: [(word.start, word.end, f"{word.score(result.metric):.4g}") for word in scored],
         "selected": [(word.start, word.end, word.text) for word in words if word.selected],
-        "prediction": [(part.start, part.end, label(part.prediction)) for part in result.utterances if part.prediction],
-        "baseline": [(part.start, part.end, label(part.baseline)) for part in result.utterances],
+        "prediction": [
+            (part.start, part.end, _label(part.prediction)) for part in result.utterances if part.prediction
+        ],
+        "baseline": [(part.start, part.end, _label(part.baseline)) for part in result.utterances],
+        "sentences": [(part.start, part.end, text) for part, text in zip(result.utterances, sentences, strict=True)],
+        "language": [(part.start, part.end, part.language) for part in result.utterances],
     }
     grid = Textgrid(0, end)
     for name, intervals in tiers.items():
@@ -65,6 +61,28 @@ def _textgrid(take: AnalysedTake, pinned: AnalysedTake | None) -> bytes:
         file = Path(folder, "words.TextGrid")
         grid.save(str(file), "long_textgrid", includeBlankSpaces=True)
         return file.read_bytes()
+
+
+def _vtt(take: AnalysedTake, pinned: AnalysedTake | None) -> bytes:
+    """A cue for each utterance, with the selected words in bold and the two answers below."""
+    result, cues = take.result, ["WEBVTT"]
+    for words, part, sentence in zip(
+        by_utterance(result.words), result.utterances, take.analysis.sentences, strict=True
+    ):
+        written = [plain(text) for text in excerpts(sentence, [[word.text] for word in words])]
+        line = " ".join(f"<b>{text}</b>" if word.selected else text for word, text in zip(words, written, strict=True))
+        answers = {"selected words": part.prediction, "whole utterance": part.baseline}
+        said = "; ".join(f"{name}: {plain(_label(own))}" for name, own in answers.items() if own)
+        cues.append(f"{_timestamp(part.start)} --> {_timestamp(part.end)}\n{line}\n[{said}]")
+    return ("\n\n".join(cues) + "\n").encode(errors="replace")
+
+
+def _timestamp(seconds: float) -> str:
+    return (datetime.min + timedelta(seconds=round(seconds, 3))).time().isoformat("milliseconds")
+
+
+def _label(prediction: Prediction) -> str:
+    return prediction.label if prediction.confident else f"{prediction.label} (unsure)"
 
 
 def _wav(take: AnalysedTake, pinned: AnalysedTake | None) -> bytes:
@@ -81,11 +99,12 @@ def _html(take: AnalysedTake, pinned: AnalysedTake | None) -> bytes:
     parts = [f"<p>{escape(paragraph)}</p>" for paragraph in paragraphs]
     if len(result.utterances) > 1:
         parts += ["<h2>Timeline</h2>", figure_html(timeline_figure(result))]
-    parts += [figure_html(WordsChart(take.analysis, result).figure()), comparison(take, pinned)]
+    parts += [figure_html(WordsChart(result).figure()), comparison(take, pinned)]
     if pinned:
-        parts += ["<h2>Pinned take</h2>", figure_html(WordsChart(pinned.analysis, pinned.result).figure())]
+        parts += ["<h2>Pinned take</h2>", figure_html(WordsChart(pinned.result).figure())]
     if len(result.utterances) == 1:
         parts += ["<h2>Word by word</h2>", figure_html(sweep_figure(take))]
+        parts += ["<h2>Pitch and loudness</h2>", figure_html(prosody_figure(result))]
     parts += ["<h2>Valence and arousal</h2>", figure_html(plane_figure(result)), words_table(result).html()]
     title = f"Emotion in {Path(result.file).name}"
     return html_document(title, "".join(parts), CARDS_STYLE.read_text(encoding="utf-8")).encode(errors="replace")
@@ -117,23 +136,26 @@ FORMATS = {
     "json": Format("JSON", ".json", _json),
     "csv": Format("CSV", ".csv", _csv),
     "textgrid": Format("TextGrid", ".TextGrid", _textgrid),
+    "vtt": Format("Subtitles (WebVTT)", ".vtt", _vtt),
     "wav": Format("Selected words (WAV)", ".selected.wav", _wav),
     "html": Format("Report (HTML)", ".html", _html),
 }
 
 
-def save(analysis: Analysis, result: Result, formats: Sequence[str], stem: Path) -> list[Path]:
+def contents(take: AnalysedTake, formats: Sequence[str]) -> dict[str, bytes]:
+    """By their suffixes."""
+    return {FORMATS[name].suffix: FORMATS[name].content(take, None) for name in formats}
+
+
+def save(files: Mapping[str, bytes], stem: Path) -> list[Path]:
     """No file is overwritten: one of that name may be somebody's annotation. The new ones get a number instead."""
-    contents = {FORMATS[name].suffix: FORMATS[name].content(AnalysedTake(analysis, result), None) for name in formats}
-    name, number = stem.name, 1
-    while any(stem.with_name(name + suffix).exists() for suffix in contents):
+    short = stem.name
+    while len(os.fsencode(short)) > MAX_STEM_BYTES:
+        short = short[:-1]
+    name, number = short, 1
+    while any(os.path.lexists(stem.with_name(name + suffix)) for suffix in files):
         number += 1
-        name = f"{stem.name}-{number}"
-    try:
-        stem.parent.mkdir(parents=True, exist_ok=True)
-        for suffix, content in contents.items():
-            with stem.with_name(name + suffix).open("xb") as file:
-                file.write(content)
-    except OSError as error:
-        raise InputError(f"The exports cannot be written to {stem.parent}: {error.strerror}.") from error
-    return [stem.with_name(name + suffix) for suffix in contents]
+        name = f"{short}-{number}"
+    for suffix, content in files.items():
+        write_whole(stem.with_name(name + suffix), content)
+    return [stem.with_name(name + suffix) for suffix in files]

@@ -7,15 +7,18 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from ser_core.reports.documents import GRID, LAYOUT, Figure, Table
-from ser_core.types import METRICS
+from ser_core.reports.scores import interval
+from ser_core.types import METRICS, MODES
 
 Row: TypeAlias = Mapping[str, Any]
 
 PAPER = Path(__file__).with_name("paper.csv")  # a copy of training/results/paper.csv, so that a wheel has it
+NEW_SENTENCES = ", new sentences"  # after the features' name, where the test sentences were not trained on either
 CONDITION_NAMES = {
     "surprisal": "Surprisal", "unigram": "Unigram", "rank": "Rank", "random": "Random words",
     "stretches": "Random stretches", "least": "Least informative", "first": "First words", "last": "Last words",
-    "longest": "Longest words", "pooled": "Pooled frames", "other_order": "Other joining order",
+    "longest": "Longest words", "loudest": "Loudest words", "highest": "Highest words",
+    "pooled": "Pooled frames", "other_order": "Other joining order",
     "baseline": "Whole file", "utterance": "First word to last", "all_words": "All words, no silence",
 }  # fmt: skip
 # Colour, dash and marker, so that no line is known by colour alone.
@@ -39,8 +42,11 @@ class Findings:
     def __init__(self, rows: Iterable[Row], features: str) -> None:
         filled = ({name: cell for name, cell in row.items() if cell != ""} for row in rows)
         self.rows = {(row["metric"], row["mode"], int(row["n"])): row for row in filled if row["features"] == features}
-        self.ns = sorted({n for _, _, n in self.rows if n})
-        self.metrics = list(dict.fromkeys(metric for metric, _, _ in self.rows if metric in METRICS))
+        self.ns = sorted({n for _, mode, n in self.rows if mode in MODES})
+        self.metrics = list(
+            dict.fromkeys(metric for metric, mode, _ in self.rows if metric in METRICS and mode in MODES)
+        )
+        self.first_metric = next(metric for metric, _, _ in self.rows if metric in METRICS)
         checkpoint = self.rows["baseline", "whole", 0].get("checkpoint")
         self.name = features
         self.title = f"{features} ({checkpoint})" if checkpoint else features
@@ -52,14 +58,16 @@ class Findings:
     def tables(self) -> list[Table]:
         rivals = {
             "baseline": "the whole file",
+            "utterance": "the speech from the first word to the last",
             "random": "as many random words",
-            "selected": f"top n by {self.metrics[0]}",
+            "selected": f"top n by {self.first_metric}",
         }
         differences = [
             self._by_n(f"points above {rival}, with the 95% interval paired by speaker", f"vs_{name}", _interval)
             for name, rival in rivals.items()
         ]
         tables = [self.grid(), self._by_n("accuracy with the controls", "accuracy", _spread), *differences]
+        tables += [self.equal_durations(n) for n in sorted({n for _, mode, n in self.rows if mode == "share"})]
         return [table for table in tables if len(table.rows) > 1]
 
     def grid(self) -> Table:
@@ -68,7 +76,7 @@ class Findings:
         lines = [
             ["", *(f"{CONDITION_NAMES[metric]} {figure}" for metric in self.metrics for figure in figures.values())]
         ]
-        for mode, n in dict.fromkeys(key[1:] for key in self.rows if key[0] in METRICS):
+        for mode, n in dict.fromkeys(key[1:] for key in self.rows if key[0] in METRICS and key[1] in MODES):
             rows = [self.rows[metric, mode, n] for metric in self.metrics]
             lines.append([f"{mode} {n}", *(_spread(row, name, published=True) for row in rows for name in figures)])
         whole = [_spread(self.rows["baseline", "whole", 0], name, published=True) for name in figures]
@@ -76,9 +84,25 @@ class Findings:
         beside = ", and the paper's in brackets" if any("paper_accuracy" in row for row in self.rows.values()) else ""
         return Table(f"{self.title}: percent, mean ± standard deviation over folds{beside}", lines)
 
+    def equal_durations(self, share: int) -> Table:
+        rows = {metric: row for (metric, *rest), row in self.rows.items() if rest == ["share", share]}
+        titles = {
+            f"vs_{rival}{paired}": f"Above {name}, over {groups}"
+            for rival, name in (("random", "random words"), ("selected", self.first_metric))
+            for paired, groups in (("", "speakers"), ("_by_sentence", "sentences"))
+        }
+        columns = [column for column in titles if any(column in row for row in rows.values())]
+        lines = [["", "Accuracy", *(titles[column] for column in columns)]]
+        for metric, row in rows.items():
+            differences = (_interval(row, column) if column in row else "" for column in columns)
+            lines.append([CONDITION_NAMES[metric], _spread(row, "accuracy"), *differences])
+        return Table(f"{self.title}: {share}% of the words' time, in points with 95% intervals", lines)
+
     def _by_n(self, title: str, column: str, cell: Callable[[Row, str], str]) -> Table:
         lines = [["", *(f"n = {n}" for n in self.ns)]]
         for metric, mode in dict.fromkeys(key[:2] for key, row in self.rows.items() if column in row):
+            if mode == "share":
+                continue
             ns = [0] if mode == "whole" else self.ns
             rows = [self.rows.get((metric, mode, n), {}) for n in ns]
             cells = [cell(row, column) if column in row else "" for row in rows]
@@ -118,6 +142,8 @@ class Findings:
 
 def condition_name(condition: tuple[str, str, int]) -> str:
     metric, mode, n = condition
+    if mode == "share":
+        return f"{CONDITION_NAMES[metric]}, {n}% of the time"
     return f"{_name(metric, mode)}, n = {n}" if n else CONDITION_NAMES[metric]
 
 
@@ -135,4 +161,4 @@ def _spread(row: Row, column: str, published: bool = False) -> str:
 
 
 def _interval(row: Row, column: str) -> str:
-    return "{:+.1f} [{:+.1f}, {:+.1f}]".format(*(float(row[column + end]) for end in ("", "_low", "_high")))
+    return interval(float(row[column]), float(row[f"{column}_low"]), float(row[f"{column}_high"]))

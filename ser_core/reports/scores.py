@@ -15,6 +15,10 @@ def headline(figure: Mapping[str, float], digits: int = 0) -> str:
     return f"{text} ± {figure[spread]:.{digits}f}" if spread in figure else text
 
 
+def interval(estimate: float, low: float, high: float, digits: int = 1) -> str:
+    return f"{estimate:+.{digits}f} [{low:+.{digits}f}, {high:+.{digits}f}]"
+
+
 def model_report(results: Mapping[str, Any], labels: list[str]) -> str:
     parts = [" ".join([SPREAD, *results["notes"]])]
     for title, test in results["tests"].items():

@@ -1,6 +1,6 @@
 """A take as the page and the exports show it, and the words that they say of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ser_core.analysis import Analysis
 from ser_core.types import Prediction, Result
@@ -9,10 +9,17 @@ NAMED_WORDS = 8  # more would not fit in a sentence
 
 
 @dataclass(frozen=True)
-class AnalysedTake:
-    analysis: Analysis
+class Labelled:
+    """A result, with what a corpus knows about its recording."""
+
     result: Result
-    truth: str = ""  # its true label, where that is known
+    truth: str = field(default="", kw_only=True)
+    speaker: str = field(default="", kw_only=True)
+
+
+@dataclass(frozen=True)
+class AnalysedTake(Labelled):
+    analysis: Analysis
 
 
 def answer(prediction: Prediction) -> str:

@@ -6,40 +6,60 @@ import threading
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from ser_core.files import make_folder
 from ser_core.inference import runtime
 from ser_core.inference.checkpoints import cache_folder
+from ser_core.output import tell
 from ser_core.pipeline import alignment, transcription
 from ser_core.pipeline.features import FeatureSet
 from ser_core.types import Floats
 
 VERSION = 1  # raise it when a stage changes what it computes from the same audio and settings
+SETUP = """
+PRAGMA journal_mode=WAL;
+PRAGMA synchronous=NORMAL;
+CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, value BLOB)
+"""
 
 
 class Cache:
     def __init__(self) -> None:
-        cache_folder().mkdir(parents=True, exist_ok=True)
-        path = cache_folder() / "features.sqlite"
-        self.database = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
-        self.database.executescript(
-            "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL;"
-            "CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, value BLOB)"
-        )
-        self.lock = threading.Lock()
+        make_folder(cache_folder())
+        self.path, self.lock = cache_folder() / "features.sqlite", threading.Lock()
+        self.database: sqlite3.Connection | None = None
 
     def get(self, compute: Callable[[], bytes], *settings: object) -> bytes:
         """What `compute` gives. The reprs of `settings` must say everything that it depends on."""
         key = hashlib.sha256(repr((VERSION, settings)).encode()).digest()
-        with self.lock:
-            row = self.database.execute("SELECT value FROM entries WHERE key = ?", (key,)).fetchone()
-        if row:
+        if row := self._execute("SELECT value FROM entries WHERE key = ?", key):
             return bytes(row[0])
         value = compute()
-        with self.lock:
-            self.database.execute("INSERT OR REPLACE INTO entries VALUES (?, ?)", (key, value))
+        self._execute("INSERT OR REPLACE INTO entries VALUES (?, ?)", key, value)
         return value
+
+    def _execute(self, statement: str, *values: bytes) -> Any:
+        """A damaged cache is emptied, and then lacks whatever was asked for."""
+        with self.lock:
+            try:
+                if not self.database:
+                    self.database = sqlite3.connect(self.path, 60, isolation_level=None, check_same_thread=False)
+                    self.database.executescript(SETUP)
+                return self.database.execute(statement, values).fetchone()
+            except sqlite3.OperationalError as error:
+                advice = "Free some space, or name another folder with SER_CACHE"
+                raise OSError(f"{self.path} cannot be written: {error}. {advice}") from error
+            except sqlite3.DatabaseError:
+                tell(f"{self.path} is damaged, and is made again.")
+                if self.database:
+                    self.database.close()
+                self.database = None
+                for file in self.path.parent.glob(f"{self.path.name}*"):
+                    file.unlink(missing_ok=True)
+                return None
 
     def floats(self, compute: Callable[[], Floats], *settings: object) -> Floats:
         return np.frombuffer(self.get(lambda: compute().tobytes(), *settings), np.float32)

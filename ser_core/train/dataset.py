@@ -1,7 +1,5 @@
 """A recipe's clips and sounds, found on disk and checked before any long work."""
 
-import sys
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,11 +9,13 @@ import numpy as np
 from sklearn.model_selection import GroupKFold
 
 from ser_core import corpora
-from ser_core.corpora import Clip, audio_files
+from ser_core.corpora import Clip, ReadOptions, audio_files
 from ser_core.corpora.clips import emotion
 from ser_core.errors import InputError
+from ser_core.output import some, tell
 from ser_core.pipeline.audio import load_audio
 from ser_core.pipeline.languages import chosen_language
+from ser_core.pipeline.transcript_files import read_transcript
 from ser_core.train.augmentation import Sound, Sounds
 from ser_core.train.cache import Cache, content_hash
 from ser_core.train.folds import Fold
@@ -39,23 +39,21 @@ class Dataset:
 
     @classmethod
     def read(cls, recipe: Recipe, data: Path) -> "Dataset":
-        rename = {emotion(old): new for old, new in recipe.rename.items()}
         spelling = {emotion(label): label for label in recipe.labels}
         found, settings = {}, []
         for corpus in recipe.corpora:
             folder = corpus_folder(recipe, data, corpus.name)
-            layout, clips = corpora.read(folder, corpus.format)
+            layout, clips = labelled_clips(folder, recipe.read_options(corpus))
             settings.append(corpus.model_dump() | {"format": layout})
-            names = {old: rename.get(old, old) for old in {clip.emotion for clip in clips}}
-            names = {old: spelling.get(emotion(new), new) for old, new in names.items()}
-            kept = {old for old, new in names.items() if new and (new in recipe.labels or not recipe.labels)}
-            if skipped := Counter(clip.emotion or "(none)" for clip in clips if clip.emotion not in kept):
-                print(f"{corpus.name}: skipping clips with other labels: {dict(skipped)}", file=sys.stderr)
+            names = {old: spelling.get(emotion(old), old) for old in {clip.emotion for clip in clips}}
+            kept = {old for old, new in names.items() if new in recipe.labels or not recipe.labels}
+            if others := sorted(names.keys() - kept):
+                tell(f"Skipping labels that the recipe lacks: {some(others)}. Keep one with --map {others[0]}=LABEL.")
             found[corpus.name] = [
                 replace(clip, corpus=corpus.name, emotion=names[clip.emotion]) for clip in clips if clip.emotion in kept
             ][:: corpus.every]
             if not found[corpus.name]:
-                raise InputError(f"{folder} has no clips in the {layout} format with the recipe's labels.")
+                raise InputError(f"{folder} has no clips with the recipe's labels, {', '.join(recipe.labels)}.")
         trained = {clip.emotion for corpus in recipe.corpora if corpus.views for clip in found[corpus.name]}
         labels = recipe.labels or sorted(trained)
         if unseen := set(labels) - trained:
@@ -82,9 +80,18 @@ class Dataset:
             for corpus in self.recipe.corpora
             if corpus.format == "resd"
         ]
+        if base := self.recipe.base():
+            notes += [
+                f"The model {self.recipe.base_name} was trained on {corpus.name}, so its speakers are not unseen."
+                for corpus in self.recipe.corpora
+                if any(
+                    corpora.trained_on(base.card, corpus.format, corpus.name, own)
+                    for own in self._speakers(corpus.name)
+                )
+            ]
         if self.development.keys() & self.clips.keys():
             notes.append(
-                "Settings and calibration are chosen on the development speakers, and never on the final ones."
+                "Scores are those of the final speakers. Settings and calibration are chosen on the development ones."
             )
         return notes
 
@@ -159,12 +166,28 @@ def corpus_folder(recipe: Recipe, data: Path, name: str) -> Path:
     return data if len(recipe.corpora) == 1 and not (data / name).is_dir() else data / name
 
 
+def labelled_clips(folder: Path, options: ReadOptions) -> tuple[str, list[Clip]]:
+    """With their format. What was read is said at once, so that a misreading does not cost a whole run."""
+    layout, clips = corpora.read(folder, options)
+    if clips:
+        tell(corpora.summary(folder, options, layout, clips))
+    if not options.transcripts:
+        corpora.mention_transcripts([clip.path for clip in clips if not clip.text])
+    if labelled := [clip for clip in clips if clip.emotion]:
+        return layout, labelled
+    if layout == "folders":
+        raise InputError(f"{folder} has no table, and no folder for each emotion. Name a table with --labels FILE.")
+    raise InputError(f"{folder} has no clips in the {layout} format that have a label.")
+
+
 def checked(clips: list[Clip]) -> list[Clip]:
     """With their lengths and checksums."""
     store = Cache()
 
     def check(clip: Clip) -> Clip:
         chosen_language(clip.language)
+        if clip.transcript:
+            read_transcript(clip.transcript)
         try:
             checksum = content_hash(clip.path)
         except OSError as error:
@@ -172,4 +195,9 @@ def checked(clips: list[Clip]) -> list[Clip]:
         samples = store.get(lambda: str(load_audio(clip.path).size).encode(), "samples", checksum)
         return replace(clip, seconds=int(samples) / SAMPLE_RATE, checksum=checksum)
 
-    return in_parallel(check, clips, "Checking the files")
+    try:
+        return in_parallel(check, clips, "Checking the files")
+    except InputError as error:
+        if missing := sum(not clip.path.exists() for clip in clips):
+            raise InputError(f"{error}\nAdd --skip-missing to go on without the {missing} that are missing.") from error
+        raise

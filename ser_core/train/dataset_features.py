@@ -55,7 +55,7 @@ class DatasetFeatures:
 
         yield _table(dataset, clips, viewer, f"{name}, testing")
         if recipe.evaluation.transcribe and name in (*recipe.cross_validated, *dataset.test_only):
-            untold = [replace(clip, text="", language="") for clip in thinned]
+            untold = [replace(clip, text="", language="", transcript=None) for clip in thinned]
             rows = _table(dataset, untold, viewer, f"{name}, transcribed")
             rows = rows.where(rows.view < Probe.TOP_1)
             yield replace(rows, view=rows.view + Probe.TRANSCRIBED_WHOLE)

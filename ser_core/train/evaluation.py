@@ -136,7 +136,7 @@ def _with_voices(held_out: HeldOut, answers: Answers) -> Answers:
     assert isinstance(head, Classifier)
     rng, tested, logits = np.random.default_rng(0), [np.zeros(0, np.int64)], [held_out.logits[:0]]
     is_neutral = held_out.rows.column("emotion") == "neutral"
-    for speaker in np.unique(answers.speaker) if "neutral" in head.weights else []:
+    for speaker in np.unique(answers.speaker) if head.can_calibrate else []:
         own = np.flatnonzero(answers.speaker == speaker)
         for sample in rng.permutation(own[is_neutral[own]])[:VOICE_DRAWS]:
             tested.append(own[own != sample])

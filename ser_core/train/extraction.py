@@ -1,7 +1,6 @@
 """Clips -> their words' times, and the features of their views. Both come from the functions that serve the app."""
 
 import json
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple
 from functools import partial
@@ -11,15 +10,18 @@ import numpy as np
 
 from ser_core.corpora import Clip
 from ser_core.errors import InputError, NoWordsError
+from ser_core.output import some, tell
 from ser_core.pipeline.audio import load_audio
 from ser_core.pipeline.features import FeatureSet, finite
 from ser_core.pipeline.informativeness import why_unavailable
 from ser_core.pipeline.languages import chosen_language
+from ser_core.pipeline.prosody import Prosody, word_prosody
 from ser_core.pipeline.selection import join
+from ser_core.pipeline.transcript_files import read_transcript
 from ser_core.pipeline.words import corpus_words
-from ser_core.train.cache import Cache, features_key, words_key
+from ser_core.train.cache import Cache, content_hash, features_key, words_key
 from ser_core.train.feature_table import FeatureTable
-from ser_core.train.parallel import in_parallel
+from ser_core.train.parallel import MAX_LISTED, in_parallel
 from ser_core.train.views import View
 from ser_core.types import SAMPLE_RATE, Features, Floats, Span, Waveform, Word
 
@@ -60,9 +62,14 @@ def extract_features(
     language_models: Mapping[str, str],
     title: str,
 ) -> FeatureTable:
-    """Clips in which no word can be found are left out, and named."""
-    store, words = Cache(), timed_words(clips, language_models, f"{title}: timing the words")
-    keys = {feature_set: features_key(feature_set) for feature_set in feature_sets}
+    return features_of(timed_words(clips, language_models, f"{title}: timing the words"), viewer, feature_sets, title)
+
+
+def features_of(
+    words: Mapping[Clip, list[Word]], viewer: Viewer, feature_sets: Sequence[FeatureSet], title: str
+) -> FeatureTable:
+    """Clips in which no word was found are left out, and named."""
+    store, keys = Cache(), {feature_set: features_key(feature_set) for feature_set in feature_sets}
 
     def rows_of(clip: Clip) -> list[tuple[Features, float, int]]:
         audio, rows = ClipAudio(clip, words[clip]), []
@@ -75,10 +82,10 @@ def extract_features(
                 rows.append((np.concatenate(blocks), view.seconds, index))
         return rows
 
-    spoken = [clip for clip in clips if words[clip]]
+    spoken = [clip for clip in words if words[clip]]
     results = in_parallel(rows_of, spoken, f"{title}: features")
-    if silent := [clip.path.name for clip in clips if not words[clip]]:
-        print(f"Left out {len(silent)} clips in which no words were found: {', '.join(silent)}", file=sys.stderr)
+    if silent := [clip.path.name for clip in words if not words[clip]]:
+        tell(f"Left out {len(silent)} clips in which no words were found: {some(silent, MAX_LISTED)}")
     if not any(results):
         raise InputError("No speech was found in any clip.")
     vectors, seconds, places = zip(*(row for rows in results for row in rows), strict=True)
@@ -104,13 +111,28 @@ def timed_words(clips: Sequence[Clip], language_models: Mapping[str, str], title
 
     def compute(clip: Clip) -> bytes:
         try:
-            words = corpus_words(load_audio(clip.path), clip.text, chosen_language(clip.language), language_models)
+            said = read_transcript(clip.transcript) if clip.transcript else clip.text
+            words = corpus_words(load_audio(clip.path), said, chosen_language(clip.language), language_models)
         except NoWordsError:
             words = []
         return json.dumps([astuple(word) for word in words]).encode()
 
     def words_of(clip: Clip) -> list[Word]:
-        stored = store.get(partial(compute, clip), clip.checksum, clip.text, clip.language, key)
+        said = content_hash(clip.transcript) if clip.transcript else clip.text
+        stored = store.get(partial(compute, clip), clip.checksum, said, clip.language, key)
         return [Word(*fields) for fields in json.loads(stored)]
 
     return dict(zip(clips, in_parallel(words_of, clips, title), strict=True))
+
+
+def measured_prosody(words: Mapping[Clip, list[Word]], title: str) -> dict[Clip, list[Prosody]]:
+    store = Cache()
+
+    def compute(clip: Clip) -> bytes:
+        return json.dumps(word_prosody(load_audio(clip.path), words[clip])).encode()
+
+    def prosody_of(clip: Clip) -> list[Prosody]:
+        stored = store.get(partial(compute, clip), "prosody", clip.checksum, [word.span for word in words[clip]])
+        return [Prosody(*fields) for fields in json.loads(stored)]
+
+    return dict(zip(words, in_parallel(prosody_of, list(words), title), strict=True))

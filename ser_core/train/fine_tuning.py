@@ -43,6 +43,14 @@ class Tuned(nn.Module):
         return {"loss": nn.functional.cross_entropy(logits, labels)}
 
 
+class OneGpuEach(TrainingArguments):
+    """With several GPUs in one process the Trainer would use `DataParallel`, which splits our waveforms along time."""
+
+    @property
+    def n_gpu(self) -> int:
+        return min(1, int(super().n_gpu))
+
+
 def fine_tuned(dataset: Dataset, settings: FineTuning) -> Dataset:
     """The same dataset with the tuned encoder as its features. The test fold's clips take no part."""
     recipe, [features], [fold] = dataset.recipe, dataset.recipe.feature_sets(), dataset.folds
@@ -65,7 +73,7 @@ def _train(
         waveforms = [torch.from_numpy(features.prepared(load_audio(clip.path)[:MAX_SAMPLES])) for clip in chosen]
         return {"waveforms": waveforms, "labels": torch.tensor([labels.index(clip.emotion) for clip in chosen])}
 
-    arguments = TrainingArguments(
+    arguments = OneGpuEach(
         output_dir=str(folder / "steps"),
         num_train_epochs=settings.epochs,
         per_device_train_batch_size=settings.batch,

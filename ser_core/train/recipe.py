@@ -2,16 +2,18 @@
 
 import tomllib
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from ser_core.corpora import READERS
-from ser_core.corpora.tables import read_text
+from ser_core.corpora import READERS, ReadOptions
+from ser_core.corpora.clips import emotion
 from ser_core.errors import InputError
-from ser_core.inference.checkpoints import REVISIONS, checkpoint_file
+from ser_core.files import read_text
+from ser_core.inference.checkpoints import located
+from ser_core.pipeline.classifier import Classifier, shipped_models
 from ser_core.pipeline.features import FeatureSet
 from ser_core.pipeline.informativeness import LANGUAGE_MODELS
 from ser_core.types import METRICS, MODES, Metric, Mode
@@ -30,6 +32,10 @@ class Section(BaseModel):
 class Corpus(Section):
     name: str  # its folder
     format: str = ""  # by default, the first that the folder fits
+    table: str = ""  # that holds its labels, where it has several
+    columns: dict[str, str] = {}  # from our name to the table's
+    skip_missing: bool = False
+    transcripts: bool = False  # use those beside the recordings
     views: Annotated[int, Field(ge=0)] = 6  # of each clip, for training; 0 makes it a test set only
     weight: Positive = 1
     every: Count = 1  # use every n-th clip
@@ -98,7 +104,12 @@ class Selection(Section):
     n: Annotated[list[Count], Field(min_length=1)] = [1, 2, 3, 4, 5, 6]
     order: Literal["spoken", "ranked"] = "spoken"
     controls: list[Control] = list(get_args(Control))
+    without_controls: list[str] = []  # features that get only the grid and the whole clip's conditions
     published: str = ""  # a CSV beside the recipe, with figures to show beside ours
+    shares: list[Annotated[int, Field(ge=1, le=100)]] = []  # percent of the speech, for selections of equal duration
+    sentence_folds: Annotated[int, Field(ge=2)] | None = None  # also test on sentences that were not trained on
+    single_words: bool = False  # model each word's evidence and its prosody
+    questions: list[str] = []  # written before the run, and copied to its report
 
 
 class Splits(Section):
@@ -158,6 +169,12 @@ class Recipe(Section):
             raise InputError(f"{source} fine-tunes or is an experiment, so it can cross-validate only one corpus.")
         if recipe.fine_tuning and (recipe.selection or recipe.evaluation.transfer):
             raise InputError(f"{source} cannot fine-tune within a selection study or a transfer matrix.")
+        is_plain = len(recipe.features) == 1 and not (recipe.fine_tuning or recipe.selection)
+        if recipe.base_name and not (is_plain and recipe.head.kind in ("ensemble", "paper")):
+            raise InputError(
+                f"{source} starts from the model {recipe.base_name}, so it can have no other features, "
+                "no fine-tuning, no selection study and no classic head."
+            )
         return recipe
 
     def changed(self, changes: dict[str, Any], source: str = "The recipe") -> "Recipe":
@@ -173,8 +190,34 @@ class Recipe(Section):
         named = self.evaluation.cross_validate or self.corpora[0].name
         return [named] if isinstance(named, str) else named
 
+    @property
+    def base_name(self) -> str:
+        """The shipped model that is named as the encoder, if one is."""
+        named = (str(settings.get("checkpoint")) for settings in self.features)
+        return next((name for name in named if name in shipped_models()), "")
+
+    def base(self) -> Classifier | None:
+        """Its last layer is replaced by the new head."""
+        return Classifier.load(self.base_name) if self.base_name else None
+
     def feature_sets(self) -> list[FeatureSet]:
-        return [pinned(settings) for settings in self.features]
+        base = self.base()
+        return base.feature_sets if base else [pinned(settings) for settings in self.features]
+
+    def read_options(self, corpus: Corpus) -> ReadOptions:
+        rename = {emotion(label): label for label in self.labels} | {
+            emotion(old): new for old, new in self.rename.items()
+        }
+        return ReadOptions(corpus.format, corpus.table, corpus.columns, rename, corpus.skip_missing, corpus.transcripts)
+
+    def with_options(self, options: ReadOptions) -> "Recipe":
+        """The command line's, for the recipe's only corpus."""
+        given = {key: value for key, value in asdict(options).items() if value and key in Corpus.model_fields}
+        if given and len(self.corpora) > 1:
+            raise InputError(f"The recipe has several corpora. Set {', '.join(given)} in the one that needs it.")
+        first, *others = (corpus.model_dump() for corpus in self.corpora)
+        given["columns"] = first["columns"] | given.get("columns", {})
+        return self.changed({"corpora": [first | given, *others], "rename": dict(options.rename)})
 
 
 def pinned(settings: dict[str, Any]) -> FeatureSet:
@@ -182,9 +225,8 @@ def pinned(settings: dict[str, Any]) -> FeatureSet:
     features = FeatureSet.parse({key: value for key, value in settings.items() if key != "name"})
     if not features.checkpoint or features.revision:
         return features
-    if features.checkpoint not in REVISIONS and Path(features.checkpoint).is_dir():
-        return replace(features, checkpoint=str(Path(features.checkpoint).resolve()))
-    return replace(features, revision=checkpoint_file(features.checkpoint, "config.json").parent.name)
+    checkpoint, revision = located(features.checkpoint)
+    return replace(features, checkpoint=checkpoint, revision=revision)
 
 
 def _toml(path: Path) -> dict[str, Any]:

@@ -1,11 +1,13 @@
 """Figures from predictions, each with its spread over speakers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import t as student
+from scipy.stats import ttest_rel
 from sklearn.metrics import confusion_matrix, f1_score
 
 from ser_core.train.dataset import Dataset
@@ -41,6 +43,10 @@ class Answers:
             dataset.is_development(rows.clips),
             held_out.fold,
         )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Answers"]) -> "Answers":
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -124,6 +130,26 @@ def spread(measure: Measure, answers: Answers) -> float:
         drawn = np.bincount(rng.integers(len(names), size=len(names)), minlength=len(names))
         values.append(measure(answers[np.repeat(np.arange(len(owners)), drawn[owners])]))
     return float(np.std(values))
+
+
+def confidence_interval(measure: Measure, answers: Answers) -> tuple[float, float, float]:
+    """In percent, with the ends of its 95% interval. Few speakers widen it, as in a t-test."""
+    speakers, value = len(np.unique(answers.speaker)), measure(answers)
+    if speakers < 2:
+        return 100 * value, 0, 100
+    reach = float(student.ppf(0.975, speakers - 1)) * spread(measure, answers) * (speakers / (speakers - 1)) ** 0.5
+    return 100 * value, 100 * max(0, value - reach), 100 * min(1, value + reach)
+
+
+def difference(answers: Answers, rival: Answers) -> tuple[float, float, float]:
+    """In points of accuracy, with the ends of its 95% interval, paired by speaker."""
+    speakers = np.intersect1d(answers.speaker, rival.speaker)
+    ours, theirs = (
+        100 * np.array([accuracy(side[side.speaker == speaker]) for speaker in speakers]) for side in (answers, rival)
+    )
+    differences = ours - theirs
+    low, high = ttest_rel(ours, theirs).confidence_interval() if np.ptp(differences) else differences[[0, 0]]
+    return float(differences.mean()), float(low), float(high)
 
 
 def figure(measure: Measure, answers: Answers) -> dict[str, float]:

@@ -2,31 +2,32 @@
 
 import hashlib
 import random
-import sys
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from ser_core import corpora
 from ser_core.analysis import Analyzer
-from ser_core.corpora import Clip, trained_on
+from ser_core.corpora import Clip, ReadOptions, trained_on
 from ser_core.corpora.download import EXAMPLES, SOURCES, fetch, fetched_folder
+from ser_core.corpora.own import NO_OPTIONS
 from ser_core.errors import InputError
 from ser_core.examples import example_clips
+from ser_core.output import tell
 from ser_core.ui import texts
 
 MAX_LABELS, CLIPS_PER_LABEL = 8, 30
 
 
 class Examples:
-    def __init__(self, corpus: Path | None) -> None:
+    def __init__(self, corpus: Path | None, options: ReadOptions = NO_OPTIONS) -> None:
         """Without a corpus, it is one that was fetched."""
         self.synthetic = {_audio_name(path): Clip(path, "", language="en") for path in example_clips()}
         self.real: dict[str, Clip] = {}
         self.layout = self.corpus_name = ""
         fetched = (fetched_folder() / name for name in SOURCES)
         if folder := corpus or next(filter(Path.is_dir, fetched), None):
-            self._offer(folder)
+            self._offer(folder, options if corpus else NO_OPTIONS)
 
     def find(self, audio: str) -> Clip | None:
         return self.synthetic.get(audio) or self.real.get(audio)
@@ -50,7 +51,7 @@ class Examples:
         try:
             self._offer(fetch(EXAMPLES, fetched_folder()))
         except InputError as error:
-            print(f"ser: {error}", file=sys.stderr)
+            tell(f"ser: {error}")
             raise InputError(texts.NOT_FETCHED) from error
 
     def facts(self, audio: str, analyzer: Analyzer) -> list[str]:
@@ -70,8 +71,8 @@ class Examples:
             facts.append(f"The model has no class {clip.emotion}.")
         return facts
 
-    def _offer(self, folder: Path) -> None:
-        layout, clips = corpora.read(folder)
+    def _offer(self, folder: Path, options: ReadOptions = NO_OPTIONS) -> None:
+        layout, clips = corpora.read(folder, options)
         clips = [clip for clip in clips if clip.emotion and clip.path.is_file()]
         if not clips:
             raise InputError(f"{folder} has no labelled clips. docs/own-data.md describes the layouts.")

@@ -1,11 +1,11 @@
 """Loads the networks behind the page, which is usable meanwhile."""
 
-import sys
 import threading
 import time
 
 from ser_core.analysis import Analyzer
 from ser_core.inference.checkpoints import RETRY_SECONDS, activity
+from ser_core.output import tell
 from ser_core.ui import texts
 
 
@@ -22,7 +22,7 @@ class Loading(threading.Thread):
                 return
             except Exception as error:  # whatever it is, the page must not wait for ever
                 self.has_failed = True
-                print(f"ser: {error}", file=sys.stderr)
+                tell(f"ser: {error}")
                 time.sleep(RETRY_SECONDS)
 
     def status(self) -> str:

@@ -2,18 +2,21 @@
 
 import json
 import re
+import shutil
+import tempfile
 import time
-from contextlib import suppress
-from datetime import datetime
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import gradio as gr
+from filelock import FileLock
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 GRACE_SECONDS = 60  # after a page was last heard from
+FOLDER_PREFIX, LOCK = "ser-uploads-", ".lock"
 MAX_REQUEST_BYTES = 2 * 2**20  # uploads apart
 # Gradio's routes that fetch an address, run ffmpeg, or save a visitor's state to disk.
 CLOSED = re.compile(r"/gradio_api/(proxy=|file[=/].*://|process_recording|deep_link|component_server)", re.DOTALL)
@@ -62,25 +65,22 @@ class Guard:
         return fields
 
 
-def forget_callers(server: gr.Server, grace: float) -> None:
-    """Gradio keeps each API caller's last answer until ten thousand others have come.
-
-    This is the one use of its internals, and a test fails if they change.
-    """
-    holder = server.state_holder
-    with holder.lock:
-        for caller, used in list(holder.time_last_used.items()):
-            if (datetime.now() - used).total_seconds() > grace:
-                holder.session_data.pop(caller, None)
-                holder.time_last_used.pop(caller, None)
+@contextmanager
+def upload_folder() -> Iterator[Path]:
+    """A private folder that goes when the app stops. One that a killed app has left goes at the next start."""
+    for lock in Path(tempfile.gettempdir()).glob(f"{FOLDER_PREFIX}*/{LOCK}"):
+        with suppress(OSError):  # it is in use, or another user's
+            if not lock.parent.is_symlink() and not lock.is_symlink():
+                with FileLock(lock, timeout=0):
+                    pass
+                shutil.rmtree(lock.parent)
+    with tempfile.TemporaryDirectory(prefix=FOLDER_PREFIX) as folder, FileLock(Path(folder, LOCK)):
+        yield Path(folder)
 
 
 def delete_uploads(uploads: Path, grace: float) -> None:
     """The API's files, whole or interrupted. A call that has opened its file can still read it."""
     for path in sorted(uploads.rglob("*"), reverse=True):  # each folder after its files
         with suppress(OSError):  # an upload may be arriving in it
-            if path.is_dir():
-                if time.time() - path.stat().st_mtime > grace:
-                    path.rmdir()
-            elif time.time() - path.stat().st_mtime > grace:
-                path.unlink()
+            if path != uploads / LOCK and time.time() - path.stat().st_mtime > grace:
+                path.rmdir() if path.is_dir() else path.unlink()

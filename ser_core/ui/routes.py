@@ -1,6 +1,5 @@
 """The requests that the page makes. None depends on an earlier one, except to save time."""
 
-import sys
 import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -14,10 +13,11 @@ from starlette.requests import ClientDisconnect
 
 from ser_core.analysis import Analyzer
 from ser_core.errors import CheckpointError, InputError
+from ser_core.output import tell
 from ser_core.pipeline.audio import MAX_MEGABYTES, MAX_MINUTES, TOO_LARGE, cut, from_pcm, read_audio
 from ser_core.pipeline.languages import LANGUAGE_NAMES
 from ser_core.reports import exports
-from ser_core.reports.cards import wav
+from ser_core.reports.cards import CARDS_STYLE, wav
 from ser_core.reports.charts.words import WordsChart
 from ser_core.reports.documents import CHART_SCRIPT, PLOTLY
 from ser_core.ui import live, texts
@@ -34,7 +34,7 @@ from ser_core.ui.visitors import MissingAudio, Outdated, Recording, Visitors
 T = TypeVar("T")
 
 STATIC = Path(__file__).with_name("static")
-LIBRARIES = {"plotly.js": PLOTLY, "chart.js": CHART_SCRIPT, "cards.css": exports.CARDS_STYLE}
+LIBRARIES = {"plotly.js": PLOTLY, "chart.js": CHART_SCRIPT, "cards.css": CARDS_STYLE}
 REVALIDATE = {"Cache-Control": "no-cache"}
 
 
@@ -71,6 +71,9 @@ class Page:
     def setup(self) -> dict[str, Any]:
         return {
             "models": {name: model_summary(analyzer) for name, analyzer in self.analyzers.items()},
+            "uncalibrated": [
+                name for name, analyzer in self.analyzers.items() if not analyzer.classifier.can_calibrate
+            ],
             "languages": LANGUAGE_NAMES,
             "exports": {name: kind.title for name, kind in exports.FORMATS.items()},
             "examples": self.examples.listing(),
@@ -133,10 +136,10 @@ class Page:
 
     def slide(self, state: State) -> Response:
         shown = self._in_scene(state, takes)[0].shown
-        return JSONResponse(WordsChart(shown.analysis, shown.result).figure())
+        return JSONResponse(WordsChart(shown.result).figure())
 
     def sound(self, state: State, start: Seconds, end: Seconds) -> Response:
-        sound = cut(self._in_scene(state, takes)[0].shown.analysis.waveform, start, end)
+        sound = cut(self._in_scene(state, takes)[0].shown.result.waveform, start, end)
         return Response(wav(sound) if sound.size else b"", media_type="audio/wav")
 
     def export(self, state: State, name: str) -> Response:
@@ -177,5 +180,5 @@ def _refusal(_: Request, error: Exception) -> Response:
     if not isinstance(error, InputError):
         return JSONResponse({"outdated": True}, 409)
     if isinstance(error, CheckpointError):
-        print(f"ser: {error}", file=sys.stderr)
+        tell(f"ser: {error}")
     return JSONResponse({"error": message(error)}, 429 if isinstance(error, Busy) else 400)

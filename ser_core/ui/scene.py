@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 from ser_core.analysis import Analysis, Analyzer, Voice, check_settings
 from ser_core.errors import CheckpointError, InputError
@@ -17,16 +18,20 @@ from ser_core.ui.state import Part, State, Take
 from ser_core.ui.visitors import MissingAudio, Recording, Visitor
 
 
+class PartOutcome(NamedTuple):
+    found: FoundWords
+    refused: str = ""  # why its typed text or language is not used
+
+
 @dataclass(frozen=True)
 class Viewed:
     """A take as a whole, and the part of it that is on show."""
 
-    whole: AnalysedTake
+    whole: Analysis
     shown: AnalysedTake
     opened: int | None  # the utterance
     part: int  # which of the take's parts holds it
-    transcript: str  # of that part
-    refused: str  # why that part's typed text or language is not used
+    outcome: PartOutcome  # of that part
 
 
 class Scene:
@@ -35,25 +40,24 @@ class Scene:
         self.recordings = {take.audio: self._recording(take) for take in state.takes}  # before any long work
 
     def voice(self) -> Voice | None:
-        if not self.state.calibration:
+        if not (self.state.calibration and self.analyzer.classifier.can_calibrate):
             return None
         return self._analysis(self.state.calibration)[0].as_voice()
 
     def view(self, take: Take, voice: Voice | None) -> Viewed:
         check_settings(self.state.metric, self.state.n, self.state.mode)
-        analysis, found, refusals = self._analysis(take)
+        whole, outcomes = self._analysis(take)
         example = self.examples.find(take.audio)
-        analysis = analysis.with_voice(None if example else voice)  # an example is not the visitor's voice
-        truth = example.emotion if example else ""
-        whole = shown = AnalysedTake(analysis, self._result(analysis, take), truth)
-        opened, part = None, len(found) - 1
-        if take.opened is not None and len(analysis.utterances) > 1:
-            ends = [own.end for own in whole.result.utterances]
+        whole = shown = whole.with_voice(None if example else voice)  # an example is not the visitor's voice
+        opened, part = None, len(outcomes) - 1
+        if take.opened is not None and len(whole.utterances) > 1:
+            ends = [words[-1].end for words in whole.utterances]
             opened = min(bisect_right(ends, take.opened), len(ends) - 1)
-            utterance = analysis.utterance(opened)
-            shown = AnalysedTake(utterance, self._result(utterance, take), truth)
-            part = max(place for place, own in enumerate(take.parts) if own.start <= utterance.words[0].start)
-        return Viewed(whole, shown, opened, part, found[part].transcript, refusals[part])
+            shown = whole.utterance(opened)
+            part = max(place for place, own in enumerate(take.parts) if own.start <= shown.words[0].start)
+        truth, speaker = (example.emotion, example.speaker) if example else ("", "")
+        on_show = AnalysedTake(self.result(shown, take), shown, truth=truth, speaker=speaker)
+        return Viewed(whole, on_show, opened, part, outcomes[part])
 
     def hooks(self) -> Hooks:
         """For work that only this very state needs."""
@@ -79,25 +83,28 @@ class Scene:
             raise MissingAudio(take.audio)
         return recording
 
-    def _analysis(self, take: Take) -> tuple[Analysis, list[FoundWords], list[str]]:
-        """With each part's words, and why its typed text or language was refused."""
-        recording, found, refusals = self.recordings[take.audio], [], []
+    def _analysis(self, take: Take) -> tuple[Analysis, list[PartOutcome]]:
+        recording = self.recordings[take.audio]
         unknown = [part for part in take.parts if part not in recording.words]
         for part in self.hooks().with_progress("Transcribing", unknown):
             self._words(take.audio, part)
-        for part in take.parts:
-            words = self._words(take.audio, part)
-            refusals.append(str(words) if isinstance(words, InputError) else "")
-            if isinstance(words, InputError) and len(take.parts) > 1:  # one wrong sentence must not hide a whole talk
-                words = self._words(take.audio, Part(start=part.start, end=part.end))
-            if isinstance(words, InputError) and len(take.parts) == 1:
-                raise InputError(str(words))
-            found.append(FoundWords("", [], []) if isinstance(words, InputError) else words)
-        if not any(part.words for part in found):
-            raise InputError(refusals[0])
-        analysis = self.analyzer.analysis_of(take.name, recording.waveform, FoundWords.joined(found))
+        outcomes = [self._outcome(take, part) for part in take.parts]
+        found = FoundWords.joined([outcome.found for outcome in outcomes])
+        if not found.words:
+            raise InputError(outcomes[0].refused)
+        analysis = self.analyzer.analysis_of(take.name, recording.waveform, found)
         features = recording.features.setdefault(self.analyzer.name, {})
-        return replace(analysis, model=self.analyzer.name, encoded=features), found, refusals
+        return replace(analysis, model=self.analyzer.name, encoded=features), outcomes
+
+    def _outcome(self, take: Take, part: Part) -> PartOutcome:
+        words = self._words(take.audio, part)
+        if isinstance(words, FoundWords):
+            return PartOutcome(words)
+        if len(take.parts) > 1:  # one wrong sentence must not hide a whole talk
+            transcribed = self._words(take.audio, Part(start=part.start, end=part.end))
+            if isinstance(transcribed, FoundWords):
+                return PartOutcome(transcribed, str(words))
+        return PartOutcome(FoundWords("", [], []), str(words))
 
     def _words(self, audio: str, part: Part) -> FoundWords | InputError:
         recording = self.recordings[audio]
@@ -115,7 +122,7 @@ class Scene:
                 recording.words[part] = InputError(str(error))  # without the traceback, which holds the audio
         return recording.words[part]
 
-    def _result(self, analysis: Analysis, take: Take) -> Result:
+    def result(self, analysis: Analysis, take: Take) -> Result:
         state = self.state
         metric = state.metric if state.metric in analysis.metrics else None
         if take.picked is None:

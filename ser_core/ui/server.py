@@ -2,50 +2,58 @@
 
 import os
 import signal
-import tempfile
 import time
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 
 import gradio as gr
 
 from ser_core.analysis import Analyzer
 from ser_core.errors import InputError
 from ser_core.inference.hardware import on_zero_gpu
+from ser_core.output import tell
 from ser_core.pipeline.audio import MAX_MEGABYTES
 from ser_core.ui import privacy
 from ser_core.ui.api import add_api
 from ser_core.ui.examples import Examples
+from ser_core.ui.gradio_internals import forget_callers
 from ser_core.ui.loading import Loading
 from ser_core.ui.routes import Page
 from ser_core.ui.turns import MAX_IN_LINE, Turns
 
 
-def launch(host: str | None, port: int | None, analyzers: Mapping[str, Analyzer], corpus: Path | None) -> None:
+def launch(host: str | None, port: int | None, analyzers: Mapping[str, Analyzer], examples: Examples) -> None:
     """Serve on 127.0.0.1, unless `host` or the hosting platform's GRADIO_SERVER_NAME says otherwise."""
     if on_zero_gpu():
         import spaces
 
         spaces.GPU(lambda: None)  # ZeroGPU starts only an app that declares a GPU function. Ours needs none
     first, turns = next(iter(analyzers.values())), Turns()
-    page = Page(analyzers, Examples(corpus), turns, Loading(first))
+    page = Page(analyzers, examples, turns, Loading(first))
     grace = float(os.environ.get("SER_FORGET_SECONDS") or privacy.GRACE_SECONDS)
     for name in ("SIGTERM", "SIGHUP"):  # so that the API's uploads are deleted then too
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), signal.default_int_handler)
-    with tempfile.TemporaryDirectory(prefix="ser-uploads-") as uploads:
-        os.environ |= {"GRADIO_TEMP_DIR": uploads, "GRADIO_ANALYTICS_ENABLED": "False"}
+    with privacy.upload_folder() as uploads:
+        os.environ |= {"GRADIO_TEMP_DIR": str(uploads), "GRADIO_ANALYTICS_ENABLED": "False"}
         server = gr.Server(openapi_url=None)
-        server.add_middleware(privacy.Guard, uploads=Path(uploads))
+        server.add_middleware(privacy.Guard, uploads=uploads)
         page.add_to(server)
         add_api(server, first, turns)
         page.loading.start()
         _serve(server, host, port)
+        chores = page.visitors.forget, partial(forget_callers, server), partial(privacy.delete_uploads, uploads)
         while True:
             time.sleep(grace / 4)
-            page.visitors.forget(grace)
-            privacy.forget_callers(server, grace)
-            privacy.delete_uploads(Path(uploads), grace)
+            clean_up(chores, grace)
+
+
+def clean_up(chores: Iterable[Callable[[float], None]], grace: float) -> None:
+    for chore in chores:
+        try:
+            chore(grace)
+        except Exception as error:  # it must end neither the server nor the other chores
+            tell(f"ser: cleaning up failed, and is tried again: {error!r}")
 
 
 def _serve(server: gr.Server, host: str | None, port: int | None) -> None:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ser_core import InputError
+from ser_core.errors import InputError
 from ser_core.pipeline.hooks import Hooks
 
 AT_ONCE, MAX_IN_LINE = 2, 24

@@ -6,6 +6,7 @@ from ser_core.errors import CheckpointError, InputError
 from ser_core.pipeline.languages import LANGUAGE_NAMES
 from ser_core.reports.cards import comparison
 from ser_core.reports.charts.plane import plane_figure
+from ser_core.reports.charts.prosody import prosody_figure
 from ser_core.reports.charts.sweep import sweep_figure
 from ser_core.reports.charts.timeline import timeline_figure, utterance_titles
 from ser_core.reports.charts.words import WordsChart
@@ -39,17 +40,18 @@ def main_view(scene: Scene) -> View:
     if not (state.take and state.take.parts):
         return _without_a_take(scene)
     viewed, pinned, faults = takes(scene)
-    whole, shown = viewed.whole.result, viewed.shown
-    chart = WordsChart(shown.analysis, shown.result, state.chart_width, state.chart_height)
+    shown = viewed.shown
+    whole = shown.result if viewed.opened is None else scene.result(viewed.whole, state.take)
+    chart = WordsChart(shown.result, state.chart_width, state.chart_height)
     unscored = [texts.NO_SURPRISAL.format(LANGUAGE_NAMES[code]) for code in shown.analysis.no_surprisal]
     facts = scene.examples.facts(state.take.audio, scene.analyzer)
     return {
         "faults": faults,
-        "refused": viewed.refused,
-        "notes": [*facts, *viewed.whole.analysis.notes, *unscored],
-        "transcript": viewed.transcript,
+        "refused": viewed.outcome.refused,
+        "notes": [*facts, *viewed.whole.notes, *unscored],
+        "transcript": viewed.outcome.found.transcript,
         "part": viewed.part,
-        "metrics": viewed.whole.analysis.metrics,
+        "metrics": viewed.whole.metrics,
         "metric": whole.metric,
         "longest": max(map(len, shown.analysis.utterances)),
         "selected": [word.start for word in whole.words if word.selected],
@@ -79,7 +81,7 @@ def explore_view(scene: Scene) -> View:
     view: View = {"plane": plane_figure(shown.result)}
     if len(shown.result.utterances) > 1:
         return view | {"note": texts.PICK_UTTERANCE}
-    return view | {"sweep": sweep_figure(shown, scene.hooks())}
+    return view | {"sweep": sweep_figure(shown, scene.hooks()), "prosody": prosody_figure(shown.result)}
 
 
 def message(error: InputError) -> str:

@@ -36,6 +36,6 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as scratch:
             write(Path(scratch, "crowd_train"), size)
             start = time.perf_counter()
-            found = len(corpora.read(Path(scratch), "dusha")[1])
+            found = len(corpora.read(Path(scratch))[1])
             seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
             print(f"| {size:,} | {found:,} | {seconds:.1f} | {peak:.0f} |")

@@ -54,7 +54,7 @@ def training_seconds(width: int) -> float:
 def main(data: Path) -> None:
     recipe, study = Recipe.load(Path(__file__).parents[1] / "paper.toml"), Selection(order="ranked", controls=[])
     clips, rng = Dataset.read(recipe, data).clips["ravdess"], np.random.default_rng(0)
-    words, grid = timed_words(clips, recipe.language_models, "Timing the words"), conditions(study, has_frames=True)
+    words, grid = timed_words(clips, recipe.language_models, "Timing the words"), conditions(study, "", has_frames=True)
     sample: list[tuple[corpora.Clip, Waveform]] = []
     for condition in grid:
         for clip in (clips[place] for place in rng.choice(len(clips), CLIPS_EACH)):

@@ -60,7 +60,7 @@ def main(data: Path, scratch: Path) -> None:
         analyzer.analyze(clip, voice=analyzer.calibrate(voice) if voice else None)
         for clip, voice in zip(clips, voices, strict=False)
     ]
-    expected = [comparison(AnalysedTake(analysis, analysis.compare())) for analysis in analyses]
+    expected = [comparison(AnalysedTake(analysis.compare(), analysis)) for analysis in analyses]
     with serve() as (address, process), ThreadPoolExecutor(VISITORS) as threads:
         visitors = [Visitor(address) for _ in range(VISITORS)]
         for visitor, voice in zip(visitors, voices, strict=True):

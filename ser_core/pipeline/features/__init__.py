@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 
 from ser_core.errors import InputError
+from ser_core.inference import runtime
+from ser_core.inference.specs import AudioClassifierSpec
 from ser_core.pipeline.audio import normalised
 from ser_core.pipeline.features.egemaps import egemaps
 from ser_core.pipeline.features.encoder import encoder_frames
 from ser_core.pipeline.features.mfcc import mfcc_frames
 from ser_core.types import SAMPLE_RATE, Features, Floats, Waveform
 
-KINDS = ("encoder", "egemaps", "mfcc")
+KINDS = ("encoder", "egemaps", "mfcc", "classifier")
 MIN_SAMPLES = SAMPLE_RATE // 10  # openSMILE gives NaN below 60 ms, and an encoder needs a few frames
 
 
@@ -22,7 +24,7 @@ class FeatureSet:
     """One block of the vector, as a recipe or a model card names it."""
 
     kind: str
-    checkpoint: str = ""  # for an encoder: a Hub name or a folder
+    checkpoint: str = ""  # for an encoder or a classifier: a Hub name or a folder
     revision: str | None = None
     layers: tuple[int, ...] = ()  # 0 is the input of the first layer
     deviation: bool = True  # each layer's standard deviation over time, besides its mean
@@ -38,10 +40,23 @@ class FeatureSet:
             raise InputError(f"There are no features of kind {parsed.kind!r}. Choose {', '.join(KINDS)}.")
         if parsed.kind == "encoder" and not (parsed.checkpoint and parsed.layers):
             raise InputError("Encoder features need a checkpoint and a list of layers.")
+        if parsed.kind == "classifier" and not parsed.checkpoint:
+            raise InputError("Classifier features need a checkpoint.")
         return parsed
 
     def __call__(self, waveform: Waveform) -> Features:
-        return egemaps(self.prepared(waveform)) if self.kind == "egemaps" else self.pooled(self.frames(waveform))
+        if self.has_frames:
+            return self.pooled(self.frames(waveform))
+        if self.kind == "egemaps":
+            return egemaps(self.prepared(waveform))
+        [logits] = runtime.load(AudioClassifierSpec(self.checkpoint, revision=self.revision))(
+            self.prepared(waveform)[None]
+        )
+        return logits
+
+    @property
+    def has_frames(self) -> bool:
+        return self.kind in ("encoder", "mfcc")
 
     def prepared(self, waveform: Waveform) -> Waveform:
         waveform = waveform if self.keep_level else normalised(waveform)
@@ -49,7 +64,7 @@ class FeatureSet:
         return np.resize(waveform, MIN_SAMPLES) if waveform.size < MIN_SAMPLES else waveform
 
     def frames(self, waveform: Waveform) -> Floats:
-        """(layer, frame, channel). eGeMAPS has none."""
+        """(layer, frame, channel)."""
         if self.kind == "mfcc":
             return mfcc_frames(self.prepared(waveform))
         return encoder_frames(self.prepared(waveform), self.checkpoint, self.revision, self.layers)

@@ -3,11 +3,13 @@
 import math
 from typing import Any
 
-from ser_core.analysis import Analysis
+import numpy as np
+
+from ser_core.pipeline.audio import cut
 from ser_core.reports.charts import SELECTED, UNSELECTED, marked, plain, slide
 from ser_core.reports.documents import GRID, LAYOUT, Figure
 from ser_core.reports.takes import how_selected
-from ser_core.types import Result
+from ser_core.types import SAMPLE_RATE, Result
 
 AXIS_TITLES = {"surprisal": "Surprisal (bits)", "unigram": "Unigram (bits)", "rank": "Rank (normalised)"}
 
@@ -23,14 +25,15 @@ LETTER_WIDTH = 0.7  # of the font's size, for bold letters in a wide font
 SLANT = 40  # degrees
 MAX_LABELLED_WORDS, MAX_LETTERS = 90, 18  # no utterance has more words; a whole long recording gets bare bars
 WAVEFORM_SHARE = 0.22  # of the height
+WAVEFORM_POINTS, WAVEFORM_MARGIN_SECONDS = 700, 0.15
 
 
 class WordsChart:
     """Fitted to a size in pixels, which is by default a slide's."""
 
-    def __init__(self, analysis: Analysis, result: Result, width: float | None = None, height: float = 400) -> None:
+    def __init__(self, result: Result, width: float | None = None, height: float = 400) -> None:
         self.result, self.words = result, result.words
-        self.times, self.peaks = analysis.envelope()
+        self.times, self.peaks = _envelope(result)
         self.names = [_shortened(marked(word)) for word in self.words]
         self.is_labelled = len(self.words) <= MAX_LABELLED_WORDS
         sides = MARGIN["l"] + MARGIN["r"]
@@ -140,6 +143,16 @@ class WordsChart:
             "fillcolor": "#7c8aa0",
         }
         return [spans | below, wave | below]
+
+
+def _envelope(result: Result) -> tuple[list[float], list[float]]:
+    """Times round the words, and the waveform's peak about each from 0 to 1."""
+    start = max(0.0, result.words[0].start - WAVEFORM_MARGIN_SECONDS)
+    samples = cut(result.waveform, start, result.words[-1].end + WAVEFORM_MARGIN_SECONDS)
+    step = max(2, samples.size // WAVEFORM_POINTS)
+    peaks = np.ptp(samples[: samples.size // step * step].reshape(-1, step), axis=1).astype(float)
+    times = start + (np.arange(len(peaks)) + 0.5) * step / SAMPLE_RATE
+    return times.round(3).tolist(), (peaks / max(peaks.max(), 1e-9)).round(2).tolist()
 
 
 def _shortened(name: str) -> str:

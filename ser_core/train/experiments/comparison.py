@@ -29,7 +29,7 @@ def run(recipe: Recipe, data: Path) -> Report:
             splits["official"] = dataset.changed({"evaluation": {"folds": "official"}})
         rows += [{"system": name, "split": split, **_test(own)} for split, own in splits.items()]
     first = next(iter(systems.values()))
-    halves = {half: f"Accuracy, {half} half" for half in ("development", "final") if any(half in row for row in rows)}
+    halves = {"development": "Accuracy, development half"} if any("development" in row for row in rows) else {}
     parts = [side_by_side(rows)]
     for split in dict.fromkeys(row["split"] for row in rows):
         own_rows = [row for row in rows if row["split"] == split]
@@ -41,16 +41,17 @@ def _test(dataset: Dataset) -> dict[str, Any]:
     training = DatasetFeatures.extract(dataset).training
     fit = partial(fit_each, recipe=dataset.recipe)
     answers = Answers.of(cross_validate(training, training.where(training.view == 0), dataset.folds, fit), dataset)
-    row = {"folds": len(dataset.folds), **figures(answers, dataset.recipe.labels)}
-    if 0 < answers.development.mean() < 1:
-        row["development"] = 100 * scores.accuracy(answers[answers.development])
-        row["final"] = 100 * scores.accuracy(answers[~answers.development])
-    return row
+    return {"folds": len(dataset.folds), **figures(answers, dataset.recipe.labels)}
 
 
 def figures(answers: Answers, labels: list[str]) -> dict[str, Any]:
+    """Of the final speakers alone, where some of those tested are development speakers."""
+    development = {}
+    if 0 < answers.development.mean() < 1:
+        development["development"] = 100 * scores.accuracy(answers[answers.development])
+        answers = answers[~answers.development]
     spread = 100 * scores.spread(scores.accuracy, answers)
-    return {"clips": len(answers), "accuracy_se": spread, **scores.summary(answers, labels)}
+    return {"clips": len(answers), "accuracy_se": spread, **scores.summary(answers, labels), **development}
 
 
 def side_by_side(rows: Sequence[dict[str, Any]]) -> Table:

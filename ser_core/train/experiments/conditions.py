@@ -1,5 +1,6 @@
 """The conditions of a selection study: the paper's grid and its controls, each a way to cut a clip."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,35 +8,61 @@ import numpy as np
 
 from ser_core.corpora import Clip
 from ser_core.errors import InputError
+from ser_core.pipeline.prosody import Prosody
 from ser_core.pipeline.selection import merge, ranking, select
 from ser_core.train.recipe import Selection
 from ser_core.train.views import View, clip_rng, whole
 from ser_core.types import METRICS, Span, Word
 
 WITHOUT_N = ("baseline", "utterance", "all_words")
+RIVAL_ORDERS = (
+    "random",
+    "least",
+    "first",
+    "last",
+    "longest",
+    "loudest",
+    "highest",
+)  # of the metrics, at equal duration
 
 
 class Condition(NamedTuple):
     metric: str  # or a control's name
-    mode: str = "whole"
-    n: int = 0
+    mode: str = "whole"  # or "top", "independent" or "share"
+    n: int = 0  # for a share, the percent of the words' time
 
 
-BASELINE = Condition("baseline")
+BASELINE, UTTERANCE = Condition("baseline"), Condition("utterance")
 
 
-def conditions(study: Selection, has_frames: bool) -> list[Condition]:
+def conditions(study: Selection, features: str, has_frames: bool) -> list[Condition]:
     grid = [Condition(metric, mode, n) for metric in study.metrics for mode in study.modes for n in study.n]
     controls = [name for name in study.controls if has_frames or name != "pooled"]
+    if features in study.without_controls:
+        controls = [name for name in controls if name in WITHOUT_N]
     return [
         BASELINE,
         *(Condition(name) for name in controls if name in WITHOUT_N),
         *grid,
         *(Condition(name, "top", n) for name in controls if name not in WITHOUT_N for n in study.n),
+        *(Condition(name, "share", share) for name in (*study.metrics, *RIVAL_ORDERS) for share in study.shares),
     ]
 
 
-def view(condition: Condition, clip: Clip, words: Sequence[Word], study: Selection, seed: int) -> View | None:
+def is_decisive(condition: Condition, study: Selection) -> bool:
+    """Only these are tested on new sentences too, which takes a head for each fold of actors and of sentences."""
+    is_main_line = condition.mode == "top" and condition.metric in (study.metrics[0], "random")
+    return is_main_line or condition.mode == "share" or condition in (BASELINE, UTTERANCE)
+
+
+def view(
+    condition: Condition,
+    clip: Clip,
+    words: Sequence[Word],
+    study: Selection,
+    seed: int,
+    prosody: Sequence[Prosody] = (),
+) -> View | None:
     """None where the clip has no n-th word."""
     name, mode, n = condition
     if name in WITHOUT_N:
@@ -54,9 +81,13 @@ def view(condition: Condition, clip: Clip, words: Sequence[Word], study: Selecti
         "first": [-word.start for word in words],
         "last": [word.start for word in words],
         "longest": [round(word.span.duration, 3) for word in words],
-    }
-    chosen = select(preferences.get(name, scores), n, mode)
-    spans = {position: words[position].span for position in chosen}
+        "loudest": [own.loudness for own in prosody],
+        "highest": [own.f0_mean or -math.inf for own in prosody],
+    }.get(name, scores)
+    if mode == "share":
+        spans = _filling(words, ranking(preferences), n / 100)
+    else:
+        spans = {position: words[position].span for position in select(preferences, n, mode)}
     if name == "pooled":
         return View(merge(list(spans.values())), within=whole(words)[0])
     if name == "stretches":
@@ -64,6 +95,18 @@ def view(condition: Condition, clip: Clip, words: Sequence[Word], study: Selecti
     if (study.order == "ranked") != (name == "other_order"):
         return View(merge([spans[position] for position in ranking(scores) if position in spans])) if spans else None
     return View(merge(sorted(spans.values()))) if spans else None
+
+
+def _filling(words: Sequence[Word], order: Sequence[int], share: float) -> dict[int, Span]:
+    """Words in this order until they last a share of all the words' time. The last keeps only its middle."""
+    spans, room = {}, round(share * sum(word.span.duration for word in words), 3)
+    for position in order:
+        word = words[position].span
+        if room > 0:
+            start = round(word.start + max(0, word.duration - room) / 2, 3)
+            spans[position] = Span(start, round(start + min(room, word.duration), 3))
+            room = round(room - word.duration, 3)
+    return spans
 
 
 def _scattered(spans: dict[int, Span], room: Span, rng: np.random.Generator) -> dict[int, Span]:

@@ -1,35 +1,31 @@
 """Does it matter which words the classifier hears? One head for each condition and fold, as in the paper."""
 
-import hashlib
-import io
 import json
-from collections.abc import Iterator
-from dataclasses import astuple
-from functools import partial
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.stats import ttest_rel
 from tqdm import tqdm
 
+from ser_core.corpora import Clip
 from ser_core.corpora.tables import rows as table_rows
 from ser_core.errors import InputError
-from ser_core.inference import hardware
 from ser_core.pipeline.features import FeatureSet
 from ser_core.reports.documents import Figure, Table
 from ser_core.reports.experiment import Report
-from ser_core.reports.findings import Findings
+from ser_core.reports.findings import NEW_SENTENCES, Findings
 from ser_core.train import scores
-from ser_core.train.cache import Cache
 from ser_core.train.dataset import Dataset
-from ser_core.train.experiments.conditions import BASELINE, Condition, conditions, view
-from ser_core.train.extraction import extract_features
+from ser_core.train.experiments import fitting, single_words
+from ser_core.train.experiments.conditions import BASELINE, UTTERANCE, Condition, conditions, is_decisive, view
+from ser_core.train.extraction import features_of, measured_prosody, timed_words
 from ser_core.train.feature_table import FeatureTable
-from ser_core.train.folds import cross_validate
-from ser_core.train.heads import fit_each, paper
 from ser_core.train.recipe import Selection, pinned
 from ser_core.train.scores import Answers
+from ser_core.train.views import View
+from ser_core.types import Word
 
 KEY = ("features", "metric", "mode", "n")
 # Below these, openSMILE gives NaN, and wav2vec2 a single frame, whose sample deviation is NaN.
@@ -50,7 +46,11 @@ def run(dataset: Dataset, study: Selection, recipe_folder: Path) -> Report:
     for row in rows:
         theirs = beside.get(tuple(str(row[column]) for column in KEY), {})
         row |= {f"paper_{name}": theirs.get(name, "") for name in ("accuracy", "f1") if published}
-    return _report(dataset, study, rows)
+    report = _report(dataset, study, rows)
+    if not study.single_words:
+        return report
+    effects = single_words.effects(dataset, study, next(iter(chosen.values())))
+    return replace(report, parts=[*report.parts, single_words.table(effects)], further_rows={"effects": effects})
 
 
 def _report(dataset: Dataset, study: Selection, rows: list[dict[str, Any]]) -> Report:
@@ -65,58 +65,43 @@ def _report(dataset: Dataset, study: Selection, rows: list[dict[str, Any]]) -> R
     parts: list[Table | Figure] = []
     for findings in found:
         figures = [figure for figure in (findings.figure(), findings.figure("paper_")) if figure["data"]]
-        parts += [findings.grid(), *figures, *findings.tables()[1:]]
-    return Report(rows, notes, parts, [findings.confusions(BASELINE) for findings in found])
+        parts += [*figures, *findings.tables()]
+    appendix = [findings.confusions(BASELINE) for findings in found]
+    return Report(rows, notes, parts, appendix, study.questions)
 
 
 def _grid(dataset: Dataset, study: Selection, name: str, features: FeatureSet) -> Iterator[dict[str, Any]]:
-    recipe, grid = dataset.recipe, conditions(study, has_frames=features.kind != "egemaps")
-    rows = extract_features(
-        dataset.clips[recipe.cross_validated[0]],
-        lambda clip, words: [view(condition, clip, words, study, recipe.seed) for condition in grid],
-        [features],
-        recipe.language_models,
-        name,
-    )
-    store, outcomes, audio = Cache(), {}, {}
+    recipe, grid = dataset.recipe, conditions(study, name, features.has_frames)
+    timed = timed_words(dataset.clips[recipe.cross_validated[0]], recipe.language_models, f"{name}: timing the words")
+    prosody = measured_prosody(timed, "Prosody") if study.shares else {}
+
+    def viewer(clip: Clip, words: list[Word]) -> list[View | None]:
+        return [view(condition, clip, words, study, recipe.seed, prosody.get(clip, ())) for condition in grid]
+
+    rows = features_of(timed, viewer, [features], name)
+    tests: dict[str, dict[Condition, Answers]] = {name: {}, name + NEW_SENTENCES: {}}
+    heard = {}
     for index, condition in enumerate(tqdm(grid, desc=f"{name}: fitting", unit="condition")):
-        own = rows.where(rows.view == index)
-        if len(own):
-            outcomes[condition], audio[condition] = _answers(dataset, own, store), own.seconds
-    for condition, outcome in outcomes.items():
-        rivals = {
-            "baseline": BASELINE,
-            "random": Condition("random", "top", condition.n if condition.mode == "top" else 1),
-        }
-        if condition.metric not in study.metrics:
-            rivals["selected"] = Condition(study.metrics[0], "top", condition.n)
-        row = {"features": name, **condition._asdict(), **_figures(outcome, recipe.labels)}
-        for title, rival in rivals.items():
-            if rival in outcomes and rival != condition and (condition.n or title == "baseline"):
-                row |= _difference(f"vs_{title}", outcome, outcomes[rival])
-        row |= {f"under_{limit}_ms": int((audio[condition] < limit / 1000 - 1e-6).sum()) for limit in SHORT_MS}
-        yield row | {
-            "seconds": float(audio[condition].mean()),
-            "shortest_ms": round(1000 * float(audio[condition].min())),
-            "checkpoint": features.checkpoint,
-            "confusions": json.dumps(scores.confusions(outcome, recipe.labels), separators=(",", ":")),
-        }
-
-
-def _answers(dataset: Dataset, rows: FeatureTable, store: Cache) -> Answers:
-    """They are cached by content, so conditions that select the same words share them too."""
-    recipe, folds = dataset.recipe, [fold for fold in dataset.folds if fold.mask(rows).any()]
-    fit = partial(paper.fit_validated if recipe.head.kind == "paper" else fit_each, recipe=recipe)
-
-    def compute() -> bytes:
-        file = io.BytesIO()
-        np.savez(file, *astuple(Answers.of(cross_validate(rows, rows, folds, fit), dataset)))
-        return file.getvalue()
-
-    columns = rows.features, rows.labels(recipe.labels), rows.column("voice"), rows.column("part")
-    content = hashlib.sha256(b"".join(column.tobytes() for column in columns)).hexdigest()
-    settings = folds, recipe.head, recipe.labels, recipe.seed, hardware.trains_in_bfloat16(), paper.BATCH_WEIGHTS
-    return Answers(*np.load(io.BytesIO(store.get(compute, "answers", content, *settings))).values())
+        if not len(own := rows.where(rows.view == index)):
+            continue
+        heard[condition] = replace(own, features=own.features[:, :0].copy())
+        tests[name][condition] = fitting.for_new_speakers(dataset, own)
+        if study.sentence_folds and is_decisive(condition, study):
+            tests[name + NEW_SENTENCES][condition] = fitting.for_new_sentences(dataset, own, study.sentence_folds)
+    for title, outcomes in tests.items():
+        for condition, outcome in outcomes.items():
+            seconds = heard[condition].seconds
+            yield {
+                "features": title,
+                **condition._asdict(),
+                **_figures(outcome, recipe.labels),
+                **_differences(dataset, study, condition, outcomes, heard),
+                **{f"under_{limit}_ms": int((seconds < limit / 1000 - 1e-6).sum()) for limit in SHORT_MS},
+                "seconds": float(seconds.mean()),
+                "shortest_ms": round(1000 * float(seconds.min())),
+                "checkpoint": features.checkpoint,
+                "confusions": json.dumps(scores.confusions(outcome, recipe.labels), separators=(",", ":")),
+            }
 
 
 def _figures(answers: Answers, labels: list[str]) -> dict[str, float]:
@@ -129,13 +114,32 @@ def _figures(answers: Answers, labels: list[str]) -> dict[str, float]:
     return figures | {name: value for name, value in scores.summary(answers, labels).items() if name not in figures}
 
 
-def _difference(title: str, answers: Answers, rival: Answers) -> dict[str, float]:
-    """In points of accuracy, with its 95% interval, paired by speaker."""
-    speakers = np.intersect1d(answers.speaker, rival.speaker)
-    ours, theirs = (
-        100 * np.array([scores.accuracy(side[side.speaker == speaker]) for speaker in speakers])
-        for side in (answers, rival)
-    )
-    differences = ours - theirs
-    low, high = ttest_rel(ours, theirs).confidence_interval() if np.ptp(differences) else differences[[0, 0]]
-    return {title: float(differences.mean()), f"{title}_low": float(low), f"{title}_high": float(high)}
+def _differences(
+    dataset: Dataset,
+    study: Selection,
+    condition: Condition,
+    outcomes: Mapping[Condition, Answers],
+    heard: Mapping[Condition, FeatureTable],
+) -> dict[str, float]:
+    """From each rival, paired by speaker. At equal duration they are paired by sentence too."""
+    metric, mode, n = condition
+    rivals = {"baseline": BASELINE, "utterance": UTTERANCE}
+    if n:
+        rivals["random"] = Condition("random", "top", 1) if mode == "independent" else Condition("random", mode, n)
+    if mode == "share" or (n and metric not in study.metrics):
+        rivals["selected"] = Condition(study.metrics[0], mode, n)
+
+    def by_sentence(own: Condition) -> Answers:
+        return replace(outcomes[own], speaker=heard[own].column("text")[fitting.tested(dataset, heard[own])])
+
+    intervals = {}
+    for title, rival in rivals.items():
+        if rival in outcomes and rival != condition:
+            intervals[f"vs_{title}"] = scores.difference(outcomes[condition], outcomes[rival])
+            if rival.mode == "share" and study.sentence_folds:
+                intervals[f"vs_{title}_by_sentence"] = scores.difference(by_sentence(condition), by_sentence(rival))
+    return {
+        name + end: value
+        for name, interval in intervals.items()
+        for end, value in zip(("", "_low", "_high"), interval, strict=True)
+    }

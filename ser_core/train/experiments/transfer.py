@@ -45,4 +45,4 @@ def run(recipe: Recipe, data: Path) -> Report:
         Table("Mean recall, with chance in brackets", [["train \\ test", *corpora], *lines]),
         table("Each pair", list(rows.values()), {"train": "Train", "test": "Test", "classes": "Classes"}),
     ]
-    return Report(list(rows.values()), [SPREAD], parts)
+    return Report(list(rows.values()), [SPREAD, *dataset.notes], parts)

@@ -1,6 +1,7 @@
 """Feature rows -> a head, of the kind that a recipe names."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.stats import norm
@@ -28,14 +29,20 @@ def fit(training: FeatureTable, recipe: Recipe, ordinary: FeatureTable | None = 
         raise InputError("A training split has only one emotion. Add speakers who act out several, or use fewer folds.")
     if recipe.head.kind in classic.KINDS:
         return classic.ClassicHead(training, recipe)
-    if recipe.head.kind == "paper":
-        everything = [(np.arange(len(training)), np.arange(0))]
-        [weights] = paper.fit_together(training.features, training.labels(recipe.labels), everything, recipe)
+    if base := recipe.base():
+        weights = base.with_top(_layers(replace(training, features=base.hidden(training.features)), recipe))
     else:
-        weights = ensemble.fit(training, recipe)
+        weights = _layers(training, recipe)
     if "neutral" in recipe.labels:
         weights |= _neutral(weights, training, ordinary, recipe)
     return Classifier({"voice_strength": recipe.head.voice_strength}, weights)
+
+
+def _layers(training: FeatureTable, recipe: Recipe) -> Weights:
+    if recipe.head.kind == "ensemble":
+        return ensemble.fit(training, recipe)
+    everything = [(np.arange(len(training)), np.arange(0))]
+    return paper.fit_together(training.features, training.labels(recipe.labels), everything, recipe)[0]
 
 
 def _neutral(weights: Weights, training: FeatureTable, ordinary: FeatureTable | None, recipe: Recipe) -> Weights:

@@ -6,13 +6,14 @@ import { LATEST, change, sources, state } from "./state.js";
 
 // The latest answer, and the recording that it is about.
 export const shown = { view: {}, audio: null };
-let setup, drawWords, timeline, sweep, plane;
+let setup, drawWords, timeline, sweep, plane, prosody;
 
 export function mount(given, words) {
   [setup, drawWords] = [given, words];
   timeline = mountChart(ui.timeline, { name: "timeline" });
   sweep = mountChart(ui.wordByWord, { name: "word-by-word chart" });
   plane = mountChart(ui.valenceAndArousal, { name: "valence and arousal" });
+  prosody = mountChart(ui.prosody, { name: "pitch and loudness" });
   return timeline.chart;
 }
 
@@ -119,7 +120,8 @@ function drawState() {
   ui.pin.textContent = pinned ? "Unpin" : "Pin this take";
   chip(ui.pinnedChip, pinned && `Pinned: ${pinned.name}`);
   chip(ui.modelChip, state.model !== "default" && `Model: ${state.model}`);
-  chip(ui.calibrationChip, calibration && (source?.isExample ? "Calibration is not applied to examples" : `Calibrated to ${calibration.name}`));
+  const exempt = setup.uncalibrated.includes(state.model) ? "this model" : source?.isExample && "examples";
+  chip(ui.calibrationChip, calibration && (exempt ? `Calibration is not applied to ${exempt}` : `Calibrated to ${calibration.name}`));
 }
 
 const chip = (button, text) => Object.assign(button, { hidden: !text, textContent: text || "" });
@@ -138,8 +140,8 @@ export async function explore() {
 
 function drawExplored(view) {
   ui.exploreNote.textContent = view.note ?? "";
-  ui.wordByWord.hidden = Boolean(view.note);
-  return Promise.all([sweep.draw(view.sweep ?? null), plane.draw(view.plane ?? null)]);
+  ui.wordByWord.hidden = ui.prosody.hidden = Boolean(view.note);
+  return Promise.all([sweep.draw(view.sweep ?? null), plane.draw(view.plane ?? null), prosody.draw(view.prosody ?? null)]);
 }
 
 export function drawStatus({ loading, progress }) {
