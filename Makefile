@@ -15,8 +15,12 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 
 .venv/installed: requirements.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
-		{ echo "Python 3.11 or later is needed. Name one like this: make run PYTHON=python3.12"; exit 1; }
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' || \
+		{ echo "Python 3.11 to 3.14 is needed. Name one like this: make run PYTHON=python3.12"; exit 1; }
+	@$(PYTHON) -c 'import os, sys; sys.exit(os.name == "nt")' || \
+		{ echo "On Windows, follow the README under 'Without make'."; exit 1; }
+	@$(PYTHON) -c 'import platform, sys; release, _, chip = platform.mac_ver(); sys.exit(bool(release) and (chip != "arm64" or int(release.split(".")[0]) < 14))' || \
+		{ echo "A Mac needs Apple silicon, macOS 14 or later, and a Python built for arm64."; exit 1; }
 	@command -v $(firstword $(CC)) >/dev/null || command -v gcc >/dev/null || { \
 		echo "ctc-segmentation needs a C compiler. Install one, then run make again:"; \
 		echo "  Debian, Ubuntu: sudo apt install build-essential python3-dev python3-venv"; \

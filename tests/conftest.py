@@ -37,7 +37,7 @@ def kids(analyzer):
 def corpora():
     folder = os.environ.get("SER_CORPORA")
     if not folder or not Path(folder).is_dir():
-        pytest.skip("needs real speech: set SER_CORPORA to the folder of corpora that docs/training.md describes")
+        pytest.skip("needs real speech: set SER_CORPORA to the folder of corpora that docs/corpora.md describes")
     return Path(folder)
 
 

@@ -283,3 +283,16 @@ def test_the_example_voices_are_of_every_emotion_and_by_actors_whom_the_model_ne
     _, clips = corpora.read(fill(tmp_path, dict.fromkeys(download.SOURCES[download.EXAMPLES].checksums, "")))
     assert (len(clips), len({clip.emotion for clip in clips})) == (12, 6)
     assert not any(corpora.trained_on(analyzer.classifier.card, "cremad", "", clip.speaker) for clip in clips)
+
+
+def test_the_app_fetches_the_real_voices_at_its_start_if_asked(publisher, tmp_path, monkeypatch):
+    name, started = "1005_DFA_ANG_XX.wav", []
+    source = download.Source(publisher.address, {name: hashlib.sha256(KIDS.read_bytes()).hexdigest()}, "")
+    monkeypatch.setitem(download.SOURCES, download.EXAMPLES, source)
+    monkeypatch.setattr("ser_core.ui.server.launch", lambda *given: started.append(given[-1].listing()["real"]))
+    monkeypatch.setenv("SER_FETCH", download.EXAMPLES)
+    monkeypatch.setenv("SER_CACHE", str(tmp_path))
+    assert main(["app"]) == 0
+    shutil.copy(KIDS, publisher.folder / name)
+    assert main(["app"]) == 0
+    assert [list(voices) for voices in started] == [[], ["angry"]]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import opensmile
+import pandas as pd
 import pytest
 import torch
 from hypothesis import given
@@ -17,9 +18,14 @@ from ser_core import Word
 from ser_core.corpora import Clip
 from ser_core.pipeline.audio import load_audio
 from ser_core.pipeline.classifier import Classifier
+from ser_core.pipeline.prosody import Prosody
 from ser_core.reports import findings
+from ser_core.reports.slides import slides
 from ser_core.train import extraction
-from ser_core.train.experiments.conditions import Condition, view
+from ser_core.train.dataset import Dataset
+from ser_core.train.experiments import fitting, single_words
+from ser_core.train.experiments.conditions import RIVAL_ORDERS, Condition, view
+from ser_core.train.feature_table import FeatureTable
 from ser_core.train.heads import paper
 from ser_core.train.heads.paper import fit_together
 from ser_core.train.recipe import Recipe, Selection
@@ -65,6 +71,61 @@ def test_random_stretches_last_as_long_as_the_words_and_never_overlap(shapes, n)
     assert stretches.seconds == pytest.approx(top.seconds, abs=0.01)
     times = [words[0].start, *(time for span in stretches.spans for time in (span.start, span.end)), words[-1].end]
     assert np.diff(times).min() > -0.002
+
+
+@given(st.sampled_from(["surprisal", *RIVAL_ORDERS]), st.integers(1, 100), st.integers(0, 99))
+def test_every_order_fills_the_same_share_of_the_time(kids, name, share, seed):
+    prosody = [Prosody(100 + place or None, 1, -place) for place in range(6)]
+    heard = view(Condition(name, "share", share), CLIP, kids.words, Selection(), seed, prosody)
+    assert heard.seconds == pytest.approx(share / 100 * sum(word.span.duration for word in kids.words), abs=0.004)
+
+
+def test_an_effect_of_length_is_not_credited_to_surprisal():
+    rng = np.random.default_rng(0)
+    words = pd.DataFrame({"clip": np.arange(3000) // 5, "duration": rng.normal(size=3000)})
+    words = words.assign(speaker=words["clip"] % 20, sentence=words["clip"] % 13)
+    words["surprisal"] = words["duration"] + rng.normal(size=3000)
+    words["evidence"] = 5 * words["duration"] + 10 * words["speaker"] + rng.normal(size=3000)
+    [alone] = single_words.slopes(words, "evidence", ["surprisal"])
+    surprisal, duration = single_words.slopes(words, "evidence", ["surprisal", "duration"])
+    assert alone["speaker_low"] > 2
+    assert all(surprisal[f"{group}_low"] < 0 < surprisal[f"{group}_high"] for group in single_words.GROUPS)
+    assert duration["slope"] == pytest.approx(5 * np.sqrt(4 / 5), abs=0.2)  # per deviation within a clip
+
+
+@pytest.mark.usefixtures("own_cache")
+def test_what_only_the_sentence_gives_away_is_of_no_use_on_new_sentences():
+    labels, rng = ["a", "b"], np.random.default_rng(0)
+    clips = [
+        Clip(Path(f"{speaker}-{sentence}"), labels[sentence % 2], str(speaker), text=str(sentence), corpus="c")
+        for speaker in range(4)
+        for sentence in range(24)
+    ]
+    recipe = Recipe(
+        labels=labels,
+        features=[{"kind": "mfcc"}],
+        corpora=[{"name": "c"}],
+        head={"kind": "svm"},
+        evaluation={"folds": 2},
+    )
+    dataset, features = Dataset(recipe, Path(), {"c": clips}), np.tile(rng.normal(size=(24, 30)), (4, 1))
+    table = FeatureTable(clips, features.astype(np.float32), np.ones(96), np.zeros(96, int))
+    known, new = fitting.for_new_speakers(dataset, table), fitting.for_new_sentences(dataset, table, 3)
+    assert known.right.mean() == 1
+    assert new.right.mean() < 0.65
+    assert (new.speaker.tolist(), new.truth.tolist()) == (known.speaker.tolist(), known.truth.tolist())
+
+
+@pytest.mark.usefixtures("own_cache")
+def test_a_study_of_equal_durations_and_single_words(lab, tmp_path):
+    settings = (
+        'selection={features=["small"], metrics=["unigram"], modes=[], controls=[], shares=[50], single_words=true}'
+    )
+    assert run("evaluate", lab, tmp_path / "out", STUDY, settings, "head.epochs=3") == 0
+    shares = [row for row in rows(tmp_path / "out/recipe.csv") if row["mode"] == "share"]
+    assert (len(shares), len({row["seconds"] for row in shares})) == (8, 1)
+    effects = {(row["outcome"], row["model"], row["term"]): row for row in rows(tmp_path / "out/recipe-effects.csv")}
+    assert float(effects["milliseconds", "alone", "unigram"]["speaker_low"]) > 0  # "talking" and "door" are long
 
 
 def test_networks_in_a_batch_learn_from_their_own_rows_alone():
@@ -144,4 +205,17 @@ def test_a_comparison_on_both_splits_and_a_transfer_matrix(lab, tmp_path):
 
 def test_the_committed_recipes_load_and_the_page_shows_the_committed_run():
     assert all(Recipe.load(file) for file in TRAINING.glob("*.toml") if file.name != "splits.toml")
-    assert findings.PAPER.read_bytes() == (TRAINING / "results/paper.csv").read_bytes()
+    for copy in findings.RESULTS.iterdir():
+        assert copy.read_bytes() == (TRAINING / "results" / copy.name).read_bytes()
+
+
+def test_each_slides_sentence_is_true_of_its_chart():
+    claim, finding, why, meaning = ({line.name: line.points for line in slide.lines} for slide in slides())
+    best = max(claim["The paper"], key=lambda point: point.value)
+    assert (best.x, best.value > 0) == (4, True)
+    assert all(point.low <= 0 for corpus in ("RAVDESS", "CREMA-D") for point in finding[corpus])
+    [longer], [surprising] = why["Longer"], why["More surprising"]
+    assert longer.low > 2 * surprising.high
+    assert all(half.low > quarter.high for quarter, half in meaning.values())
+    for ours, random in zip(meaning["Surprising words"], meaning["Random words"], strict=True):
+        assert abs(ours.value - random.value) < 1

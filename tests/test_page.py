@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from ser_core import Analyzer
 from ser_core.pipeline.audio import cut, load_audio
+from ser_core.reports.slides import slides
 
 
 def test_an_upload_is_analysed(any_page, app, kids):
@@ -299,11 +300,24 @@ def test_saved_things_stand_alone(chromium, app, kids, tmp_path):
         assert all(url.startswith(("file:", "data:")) for url in page.requests)
 
 
-def test_the_results_tab(any_page, app):
+def test_the_results_tab_is_stepped_through_and_has_its_tables_on_request(any_page, app, tmp_path):
     page = any_page
+    page.set_viewport_size({"width": 1280, "height": 720})
     page.get_by_role("tab", name="Results").click()
+    expect(page.locator("#source")).to_contain_text("Kakouros (2025)")
+    for slide in slides():
+        expect(page.locator("#finding")).to_have_text(slide.sentence)
+        expect(page.locator("#slide-chart")).to_contain_text(slide.lines[-1].name)
+        expect(page.locator("#slide-chart")).to_be_in_viewport(ratio=1)
+        sizes = page.locator("#slide-chart text").evaluate_all(
+            "all => all.map((text) => parseFloat(text.style.fontSize))"
+        )
+        assert min(sizes) >= 24
+        page.keyboard.press("PageDown")
+    saved = download(page, "the slide as SVG", tmp_path)
+    assert (saved.name, slide.sentence in saved.read_text()) == ("what-it-means.svg", True)
+    unfold(page, "all the tables")
     expect(page.locator("#accuracy .legend")).to_contain_text("Last words")
-    expect(page.locator("#tables")).to_contain_text("(63.2)")
     page.get_by_label("eGeMAPS (Table 2)").check()
     expect(page.locator("#tables")).to_contain_text("(54.2)")
     expect(page.locator("#confusions")).to_contain_text("egemaps: Whole file")

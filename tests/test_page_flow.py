@@ -86,7 +86,10 @@ def test_it_carries_on_when_the_network_drops_and_the_server_forgets(page, kids,
     upload(page, KIDS)
     settle(page)
     visitor = next(url for url in page.requests if "/status" in url).partition("?")[2]
-    page.request.post(f"{app.address}/page/leave?{visitor}")  # as after a long time in a hidden tab
+    browser = page.context.new_cdp_session(page)
+    browser.send("Page.setWebLifecycleState", {"state": "frozen"})  # as a tab that is hidden for long
+    page.request.post(f"{app.address}/page/leave?{visitor}")  # what the server then does by itself
+    browser.send("Page.setWebLifecycleState", {"state": "active"})
     page.context.set_offline(True)
     page.locator("#n").fill("2")
     expect(page.locator("#connection")).to_be_visible()
@@ -136,6 +139,10 @@ def test_live_mode_follows_the_controls_and_keeps_the_talk_and_the_open_sentence
         page.locator("#n").fill("1")
         page.get_by_label("Utterance", exact=True).select_option(index=3)
         settle(page)
+        uncalibrated = page.locator("#baseline").inner_text()
+        page.locator("#calibration-file").set_input_files(COFFEE)
+        expect(page.locator("#baseline")).not_to_have_text(uncalibrated, use_inner_text=True)
+        settle(page)
         start = float(listed.nth(1).get_attribute("value"))
         blocks = page.evaluate(
             """(start) => document.querySelector("#timeline .figure").data.flatMap(
@@ -146,6 +153,20 @@ def test_live_mode_follows_the_controls_and_keeps_the_talk_and_the_open_sentence
         labels = {row: page.locator(f"{card} .top span").first.inner_text() for row, card in cards.items()}
         assert dict(blocks) == labels
         assert page.evaluate("document.querySelector('#chart .figure').data[2].x[0]") == pytest.approx(start, abs=0.2)
+
+
+def test_live_mode_goes_on_in_a_new_recording_when_one_is_full_and_keeps_the_last(launch, app):
+    with launch("--use-fake-ui-for-media-stream") as browser, visiting(browser, app.address) as page:
+        setup = page.request.get(f"{app.address}/page/setup").json()
+        setup["limits"]["minutes"] = 0.1
+        page.route("**/page/setup", lambda route: route.fulfill(json=setup))
+        page.reload()
+        settle(page)
+        press(page, "Live mode")
+        expect(page.locator("#message")).to_contain_text("a new one has begun")
+        expect(page.locator("#live")).to_have_text("Stop live mode")
+        press(page, "The other part of the talk")
+        expect(words(page).last).to_have_text("penguin")
 
 
 def test_live_mode_does_not_hear_the_pages_own_sound(launch, app):

@@ -2,10 +2,13 @@
 
 from itertools import combinations
 
+import numpy as np
 import pytest
 from browser import press, selected, settle, unfold, upload, visiting, words
-from media import DATA, KIDS, PENGUIN
+from media import COFFEE, DATA, KIDS, PENGUIN, write
 from playwright.sync_api import expect
+
+from ser_core.pipeline.audio import load_audio
 
 SCREENS = [(1920, 1080), (1366, 768), (1280, 720)]
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
@@ -54,5 +57,20 @@ def test_on_a_phone_the_result_comes_into_view_and_every_word_can_be_read(chromi
         assert all(chart["width"] > 330 for chart in boxes(page.locator(".figure:visible")))
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
         page.get_by_role("tab", name="Results").tap()
-        expect(page.locator("#published .main-svg").first).to_be_visible()
+        expect(page.locator("#slide-chart .main-svg").first).to_be_visible()
         assert all(chart["width"] > 330 for chart in boxes(page.locator(".figure:visible")))
+
+
+def test_on_a_phone_a_sentence_of_many_words_keeps_its_labels(chromium, app, tmp_path):
+    speech = np.concatenate([load_audio(clip) for clip in (PENGUIN, COFFEE, KIDS)])
+    text = (
+        "I opened the door of the fridge and found a penguin I take my coffee with cream and mustard "
+        "kids are talking by the door"
+    )
+    with visiting(chromium, app.address, **PHONE) as page:
+        page.locator("#transcript").fill(text)
+        upload(page, write(tmp_path / "long.wav", speech))
+        expect(words(page)).to_have_count(25)
+        assert_labels_can_be_read(page)
+        expect(page.locator("#chart")).to_have_class("scrolls")
+        assert " ".join(selected(page).all_text_contents()) in page.locator(".verdict").inner_text()

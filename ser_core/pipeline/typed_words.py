@@ -87,10 +87,13 @@ def _spellings(timed: Sequence[Sequence[TimedToken]]) -> list[str]:
 
 
 def _has_doubts(words: Sequence[TimedToken], segment: Segment) -> bool:
-    """A word may not have been said, or something else may have been."""
-    tokens, letters = [word.token for word in words], segment.emissions.spelling
-    is_unheard = min(heard_shares(tokens, letters), default=1) < DOUBTFUL
-    return is_unheard or unwritten_letters(tokens, letters) > 0 or bool(_spelled_gaps(words, segment))
+    shares = heard_shares([word.token for word in words], segment.emissions.spelling)
+    return min(shares, default=1) < DOUBTFUL or _may_lack_speech(words, segment)
+
+
+def _may_lack_speech(words: Sequence[TimedToken], segment: Segment) -> bool:
+    has_more_letters = unwritten_letters([word.token for word in words], segment.emissions.spelling) > 0
+    return has_more_letters or bool(_spelled_gaps(words, segment))
 
 
 def _spelled_gaps(words: Sequence[TimedToken], segment: Segment) -> list[Span]:
@@ -172,8 +175,7 @@ def _notes(
 def _untyped(words: Sequence[TimedToken], segment: Segment, by_whisper: str) -> list[Span]:
     """Judged by the letters, since the typed words' times stretch into whatever is missing."""
     tokens = [word.token for word in words]
-    is_lacking = (
-        unwritten_letters(tokens, segment.emissions.spelling) >= UNTYPED_BY_ALIGNER
-        or unwritten_letters(tokens, by_whisper) >= UNTYPED_BY_WHISPER
+    is_lacking = unwritten_letters(tokens, segment.emissions.spelling) >= UNTYPED_BY_ALIGNER or (
+        _may_lack_speech(words, segment) and unwritten_letters(tokens, by_whisper) >= UNTYPED_BY_WHISPER
     )
     return (_spelled_gaps(words, segment) or [segment.span]) if is_lacking else []

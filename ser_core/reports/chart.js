@@ -1,14 +1,14 @@
 // One Plotly chart that is updated in place, with buttons that save it as a slide. The page and the reports share it.
-// A figure's `layout.meta` has the slide's title, and the name for its file.
+// A figure's `layout.meta` has the slide's title, perhaps a subtitle, and the name for its file.
 const SLIDE = { width: 1280, height: 720 };
 
 async function saveSlide(figure, format) {
-  const { title, file } = figure.layout.meta;
+  const { title, subtitle, file } = figure.layout.meta;
   const layout = structuredClone(figure.layout);
   layout.paper_bgcolor = "white";
   layout.font = { ...layout.font, color: "#1e293b" };
-  layout.title = { text: title, font: { size: 26 }, x: 0.02, yref: "container", y: 0.96 };
-  layout.margin = { ...layout.margin, t: layout.margin.t + 70 };
+  layout.title = { text: title, subtitle: { text: subtitle, font: { size: 20 } }, font: { size: 26 }, x: 0.02, yref: "container", y: 0.96 };
+  layout.margin = { ...layout.margin, t: layout.margin.t + (subtitle ? 100 : 70) };
   await Plotly.downloadImage({ data: structuredClone(figure.data), layout }, { format, filename: file, scale: format === "png" ? 1.5 : 1, ...SLIDE });
 }
 

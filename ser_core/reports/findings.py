@@ -12,7 +12,7 @@ from ser_core.types import METRICS, MODES
 
 Row: TypeAlias = Mapping[str, Any]
 
-PAPER = Path(__file__).with_name("paper.csv")  # a copy of training/results/paper.csv, so that a wheel has it
+RESULTS = Path(__file__).with_name("results")  # copies from training/results, so that a wheel has them
 NEW_SENTENCES = ", new sentences"  # after the features' name, where the test sentences were not trained on either
 CONDITION_NAMES = {
     "surprisal": "Surprisal", "unigram": "Unigram", "rank": "Rank", "random": "Random words",
@@ -32,8 +32,8 @@ LINES = {
 }  # fmt: skip
 
 
-def read(file: Path) -> list[Row]:
-    return list(csv.DictReader(file.read_text(encoding="utf-8").splitlines()))
+def shipped(name: str) -> list[Row]:
+    return list(csv.DictReader((RESULTS / f"{name}.csv").read_text(encoding="utf-8").splitlines()))
 
 
 class Findings:

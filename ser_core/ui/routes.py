@@ -24,7 +24,7 @@ from ser_core.ui import live, texts
 from ser_core.ui.examples import Examples
 from ser_core.ui.loading import Loading
 from ser_core.ui.models import model_summary
-from ser_core.ui.results import results_view
+from ser_core.ui.results import slides_view, tables_view
 from ser_core.ui.scene import Scene
 from ser_core.ui.state import Name, Seconds, State
 from ser_core.ui.turns import Busy, Turns
@@ -48,7 +48,8 @@ class Page:
         for path, method, handler in (
             ("/setup", "GET", self.setup),
             ("/status", "GET", self.status),
-            ("/results", "GET", results_view),
+            ("/slides", "GET", slides_view),
+            ("/tables", "GET", tables_view),
             ("/library/{name}", "GET", self.library),
             ("/examples/{audio}", "GET", self.example),
             ("/examples", "POST", self.fetch_examples),

@@ -8,7 +8,9 @@ LOADING = "Loading the models. The first run downloads 2.2 GB and prepares it, w
 NOT_LOADED = "The server could not load its models, and will try again shortly. Its log has the cause."
 NOT_FETCHED = "The server could not download the real voices. Check its connection, and try again."
 FEATURES = {
-    "wav2vec2": "wav2vec2 (the paper's Table 1)",
-    "egemaps": "eGeMAPS (Table 2)",
-    "default": "Our default features",
+    "default": "CREMA-D",
+    "default, new sentences": "CREMA-D, new sentences",
+    "wav2vec2-middle": "RAVDESS, wav2vec2’s middle layer",
+    "wav2vec2": "RAVDESS, its last layer (Table 1)",
+    "egemaps": "RAVDESS, eGeMAPS (Table 2)",
 }

@@ -27,6 +27,7 @@ from ser_core.types import SAMPLE_RATE, Waveform
 
 HERE = Path(__file__).parent
 USUAL = "3-5 s"
+DOUBTFUL = HERE.parents[1] / "tests/data/symbols.flac"  # it needs both transcribers
 # From the start of the upload to the frame after both the chart and the predictions are drawn.
 STOPWATCH = """() => new Promise((resolve) => {
   const check = () => {
@@ -112,6 +113,13 @@ def process(command: list[str]) -> tuple[list[float], float]:
     return [moment for moment, _ in lines], int(lines[-1][1]) * 1024 / 1e9
 
 
+def in_cli(files: list[str]) -> tuple[float, float]:
+    """The seconds for each file of a command that has loaded its networks, and its peak GB."""
+    warming = [str(DOUBTFUL)] * (4 if len(files) > 2 else 1)
+    moments, peak = process([*SER, "analyze", "--json", *warming, *files])
+    return (moments[-2] - moments[len(warming) - 1]) / len(files), peak
+
+
 def in_browser(files: list[str]) -> Iterator[float]:
     """Ends with the server's peak GB."""
     with open_page() as (page, server):
@@ -163,13 +171,14 @@ def main(data: Path, folder: Path, quick: bool) -> None:
     files, usual = [file for _, (file, _) in named], [sample for name, sample in named if name.startswith(USUAL)]
     analyzer = warmed(first)
     rows = [in_python(analyzer, *sample, obvious=not (quick and name == "600 s")) for name, sample in named]
-    moments, cli_peak = process([*SER, "analyze", "--json", first, *files])
+    cli = {name: in_cli([file for file, _ in samples]) for name, samples in groups.items()}
+    cli_peak = max(peak for _, peak in cli.values())
     _, *page, page_peak = in_browser([first, *files])
 
     times: dict[str, Any] = defaultdict(lambda: defaultdict(list))
-    for (name, _), row, cli, drawn in zip(named, rows, np.diff(moments), page, strict=False):
+    for (name, _), row, drawn in zip(named, rows, page, strict=True):
         for group in [USUAL + ", all", name] if name.startswith(USUAL) else [name]:
-            for column, value in (row | {"CLI": cli, "page": drawn}).items():
+            for column, value in (row | {"CLI": cli[name][0], "page": drawn}).items():
                 times[group][column].append(value)
     report(times)
 

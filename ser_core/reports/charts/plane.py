@@ -33,7 +33,8 @@ def plane_figure(result: Result) -> Figure:
     known = [label for label in result.baseline.probabilities if label in POSITIONS]
     others = [label for label in result.baseline.probabilities if label not in POSITIONS]
     data: list[Figure] = [{
-        "type": "scatter", "mode": "markers+text", "showlegend": False, "hoverinfo": "skip", "text": known,
+        "type": "scatter", "mode": "markers+text", "showlegend": False, "hoverinfo": "skip",
+        "text": [f"  {label}  " for label in known],  # clear of a ring round the point
         "x": [POSITIONS[label][0] for label in known], "y": [POSITIONS[label][1] for label in known],
         "textposition": [NAME_SIDES.get(label, "bottom center") for label in known], "textfont": {"size": 14},
         "marker": {"color": [colour(label) for label in known], "size": 10},

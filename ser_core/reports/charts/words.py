@@ -18,7 +18,7 @@ MARGIN = {"l": 58, "r": 12, "t": 22, "b": 28}
 NARROWEST_BAR = 24  # that a finger can hit. A chart that needs more room than it has scrolls sideways
 LARGEST_LABEL, SMALLEST_LEVEL_LABEL, SLANTED_LABEL = 26, 14, 14
 NARROWEST_FOR_SCORE, NARROWEST_FOR_RANK = 36, 60
-TICK_SPACING = 35
+TICK_SPACING, SCORE_HEIGHT = 35, 24
 LOWEST_FOR_NAMES = 280  # on the waveform too
 
 LETTER_WIDTH = 0.7  # of the font's size, for bold letters in a wide font
@@ -47,17 +47,18 @@ class WordsChart:
         result, is_rank = self.result, self.result.metric == "rank"
         scores = [getattr(word, result.metric) for word in self.words]
         labels, label_height = self._labels()
+        bars_height = max(1, self.height * (1 - WAVEFORM_SHARE) - label_height)
         if is_rank:
             scale = {"type": "log", "range": [-5.3, 0.6], "dtick": 2, "exponentformat": "power"}
         else:
-            scale = {"range": [0, 1.2 * max(score or 0 for score in scores)]}
+            scale = {"range": [0, max(score or 0 for score in scores) / max(0.5, 1 - SCORE_HEIGHT / bars_height)]}
         layout = {
             "margin": MARGIN | {"autoexpand": False},
             "xaxis": labels | {"range": [-0.5, len(self.words) - 0.5], "automargin": False},
             "yaxis": scale | {
                 "domain": [min(0.7, WAVEFORM_SHARE + label_height / self.height), 1], "gridcolor": GRID,
                 "title": {"text": AXIS_TITLES[result.metric], "font": {"size": 14}}, "zeroline": False,
-                "nticks": max(2, round((self.height * (1 - WAVEFORM_SHARE) - label_height) / TICK_SPACING)),
+                "nticks": max(2, round(bars_height / TICK_SPACING)),
             },
             "xaxis2": {
                 "anchor": "y2", "ticksuffix": " s", "range": [self.times[0], self.times[-1]], "showgrid": False,

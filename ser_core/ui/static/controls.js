@@ -3,7 +3,7 @@ import { drawStatus, explain, explore, mount, openPart, refresh, say, shown } fr
 import { element, radio, ui } from "./elements.js";
 import { isLive } from "./live.js";
 import { NEEDS_HTTPS } from "./microphone.js";
-import { showResults } from "./results.js";
+import { showSlides, showTables } from "./results.js";
 import { ask, keepInTouch, send } from "./server.js";
 import { LATEST, change, changeTake, onChange, state } from "./state.js";
 import { chosen, connectVoices } from "./voices.js";
@@ -108,14 +108,14 @@ function connectSettings({ models, exports }) {
 
 function connectTabs() {
   const tabs = [...document.querySelectorAll('[role="tab"]')];
-  ui.results.onchange = () => showResults().catch(explain);
+  ui.behind.ontoggle = ui.behind.onchange = () => showTables().catch(explain);
   for (const tab of tabs) {
     tab.onclick = () => {
       for (const own of tabs) {
         own.ariaSelected = own === tab;
         document.getElementById(own.getAttribute("aria-controls")).hidden = own !== tab;
       }
-      if (!ui.results.hidden) ui.results.onchange();
+      if (!ui.results.hidden) showSlides().catch(explain);
     };
   }
 }

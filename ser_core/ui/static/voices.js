@@ -14,6 +14,7 @@ const SENTENCES = [
   "The train to Glasgow left without us.",
   "Somebody has put a sock in the soup.",
 ];
+const NEARLY_FULL = 0.99; // from here on, the next pause ends a live recording
 const EMOTIONS = ["happy", "sad", "angry", "fearful", "disgusted", "surprised"];
 const anyOf = (options, except) => {
   const others = options.length > 1 ? options.filter((option) => option !== except) : options;
@@ -25,6 +26,7 @@ const asksForPlain = () => !guide.hasSkipped && !state.calibration;
 export const chosen = { language: "auto" }; // for the recordings to come
 let microphone = null; // { kind: "record" or "live", controller, isOpen }
 let limits;
+let earlier = null; // { take, source } of the talk that a full recording made way for
 
 function drawVoices() {
   const isRecording = microphone?.kind === "record", isListening = microphone?.kind === "live";
@@ -37,6 +39,7 @@ function drawVoices() {
   ui.record.textContent = isRecording ? opening || "Stop" : asksForPlain() ? "Record it plainly" : "Record";
   ui.live.textContent = isListening ? "Stop live mode" : isLive(state.take) ? "Resume live mode" : "Live mode";
   [ui.record.ariaPressed, ui.live.ariaPressed] = [isRecording, isListening];
+  ui.otherTalk.hidden = !earlier;
   ui.level.hidden = !microphone;
   ui.listening.hidden = !isListening;
   if (opening) ui.listening.textContent = opening;
@@ -99,15 +102,12 @@ async function onLive() {
   if (microphone?.kind === "live") return closeMicrophone();
   const take = isLive(state.take) ? state.take : newLiveTake();
   const source = sources.get(take.audio);
-  const startAfresh = () => {
-    show(null);
-    onLive().then(() => say({ hint: `A recording holds ${limits.minutes} minutes, so a new one has begun.` }));
-  };
   if (!(await openMicrophone("live", () => source.tape, startAfresh, closeMicrophone))) return;
   const { signal } = microphone.controller;
   const onHearing = (isHearing) => {
     ui.listening.textContent = isHearing ? "Hearing speech" : "Listening. Each sentence appears as you finish it.";
     ui.listening.classList.toggle("hearing", isHearing);
+    if (!isHearing && !signal.aborted && source.tape.length > NEARLY_FULL * 60 * limits.minutes * RATE) startAfresh();
   };
   onHearing(false);
   if (state.take?.audio !== take.audio) {
@@ -120,6 +120,23 @@ async function onLive() {
     closeMicrophone();
     explain(error);
   });
+}
+
+async function startAfresh() {
+  const { audio } = state.take;
+  closeMicrophone();
+  await sources.get(audio).queue.catch(() => {}); // its last sentence
+  if (state.take?.audio !== audio || microphone) return;
+  swapTalks(null);
+  await onLive();
+  say({ hint: `A recording holds ${limits.minutes} minutes, so a new one has begun.` });
+}
+
+// The talk on show becomes the one that can be gone back to.
+function swapTalks(other) {
+  earlier = isLive(state.take) ? { take: state.take, source: sources.get(state.take.audio) } : null;
+  if (other) sources.set(other.take.audio, other.source);
+  show(other?.take ?? null);
 }
 
 // Returns whether the file can be sent at all.
@@ -168,6 +185,7 @@ export function connectVoices(setup) {
   offer(setup.examples);
   ui.record.onclick = onRecord;
   ui.live.onclick = onLive;
+  ui.otherTalk.onclick = () => swapTalks(earlier);
   ui.fetch.onclick = onFetch;
   ui.skip.onclick = () => {
     guide.hasSkipped = true;
@@ -179,6 +197,7 @@ export function connectVoices(setup) {
     drawVoices();
   };
   ui.clear.onclick = () => {
+    earlier = null;
     show(null);
     ui.record.focus();
   };

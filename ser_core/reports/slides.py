@@ -1,0 +1,179 @@
+"""Our findings as four slides, each one sentence and one chart. A test holds each sentence to the results."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ser_core.reports.charts import SELECTED
+from ser_core.reports.documents import GRID, LAYOUT, Figure
+from ser_core.reports.findings import NEW_SENTENCES, Findings, shipped
+
+GREY, ORANGE, GREEN = "#7c8aa0", "#d55e00", "#009e73"
+POINTS = [-32, 9]  # above the whole utterance: the same axis on every slide that has it
+LABEL_POINTS = 3.6  # of that axis, which one label fills
+WIDE_FONT, NARROW_FONT = 24, 13  # pixels
+
+
+class Point(NamedTuple):
+    x: float
+    value: float
+    low: float
+    high: float
+
+
+class Line(NamedTuple):
+    name: str
+    colour: str
+    points: list[Point]
+
+
+@dataclass(frozen=True)
+class Slide:
+    step: str
+    sentence: str
+    source: str
+    lines: list[Line]
+    x_title: str = "Most surprising words heard"
+    x_suffix: str = ""
+
+    def figure(self, font: int = WIDE_FONT) -> Figure:
+        chart = _against_the_whole(self, font) if len(self.lines[0].points) > 1 else _effects(self, font)
+        meta = {"title": self.sentence, "subtitle": self.source, "file": self.step.lower().replace(" ", "-")}
+        layout = LAYOUT | {"font": {"family": "system-ui, sans-serif", "size": font}, "meta": meta}
+        return {"data": chart["data"], "layout": layout | chart["layout"]}
+
+
+def slides() -> list[Slide]:
+    ravdess, cremad = (Findings.each(shipped(name)) for name in ("paper", "words-cremad"))
+    paper = _published(ravdess["wav2vec2"])
+    new_sentences = cremad["default" + NEW_SENTENCES]
+    return [
+        Slide(
+            "The claim",
+            "The four most surprising words give the emotion better than the whole utterance.",
+            "Kakouros (2025), arXiv:2506.02239, Table 1: two sentences by RAVDESS’s actors. It gives no intervals.",
+            [paper._replace(colour=SELECTED)],
+        ),
+        Slide(
+            "What we find",
+            "In our tests, the most surprising words never clearly beat the whole utterance.",
+            "Actors never trained on, with 95% intervals. CREMA-D has 76 actors and twelve sentences.",
+            [
+                paper,
+                _measured("RAVDESS", ORANGE, ravdess["wav2vec2-middle"], "surprisal", "top"),
+                _measured("CREMA-D", SELECTED, cremad["default"], "surprisal", "top"),
+            ],
+        ),
+        Slide(
+            "Why",
+            "A longer word says more about the emotion. Being surprising adds little to that.",
+            "Single words of CREMA-D, one standard deviation apart in their clip. 95% intervals over sentences.",
+            [
+                _effect("Longer", SELECTED, "duration"),
+                _effect("More surprising", ORANGE, "surprisal"),
+                _effect("Later", GREY, "position"),
+            ],
+            "Gain for the true emotion (points)",
+        ),
+        Slide(
+            "What it means",
+            "Hear more of the speech: given equal time, surprising words are no better than random.",
+            "CREMA-D, on actors and sentences never trained on, with 95% intervals.",
+            [
+                _measured("Surprising words", SELECTED, new_sentences, "surprisal", "share"),
+                _measured("Random words", GREY, new_sentences, "random", "share"),
+                _measured("First words", GREEN, new_sentences, "first", "share"),
+            ],
+            "Share of the speech heard",
+            "%",
+        ),
+    ]
+
+
+def _published(findings: Findings) -> Line:
+    whole = float(findings.rows["baseline", "whole", 0]["paper_accuracy"])
+    gains = {n: float(findings.rows["surprisal", "top", n]["paper_accuracy"]) - whole for n in findings.ns}
+    return Line("The paper", GREY, [Point(n, gain, gain, gain) for n, gain in gains.items()])
+
+
+def _measured(name: str, colour: str, findings: Findings, metric: str, mode: str) -> Line:
+    points = [
+        Point(key[2], *(float(row[f"vs_utterance{end}"]) for end in ("", "_low", "_high")))
+        for key, row in findings.rows.items()
+        if key[:2] == (metric, mode)
+    ]
+    return Line(name, colour, points)
+
+
+def _effect(name: str, colour: str, term: str) -> Line:
+    [row] = (
+        row
+        for row in shipped("words-cremad-effects")
+        if (row["outcome"], row["model"], row["term"]) == ("evidence", "together", term)
+    )
+    return Line(
+        name, colour, [Point(0, *(float(row[column]) for column in ("slope", "sentence_low", "sentence_high")))]
+    )
+
+
+def _intervals(points: Sequence[Point], font: int) -> Figure:
+    return {
+        "array": [point.high - point.value for point in points],
+        "arrayminus": [point.value - point.low for point in points],
+        "thickness": font / 8,
+        "width": 0,
+    }
+
+
+def _against_the_whole(slide: Slide, font: int) -> Figure:
+    xs = sorted({point.x for line in slide.lines for point in line.points})
+    width = xs[-1] - xs[0]
+    data = [
+        {
+            "type": "scatter", "mode": "lines+markers", "name": line.name, "hovertemplate": "%{y:+.1f}",
+            # A little apart, so that no interval hides another.
+            "x": [point.x + (place - (len(slide.lines) - 1) / 2) * width / 90 for point in line.points],
+            "y": [point.value for point in line.points], "error_y": _intervals(line.points, font),
+            "line": {"color": line.colour, "width": font / 4}, "marker": {"size": font * 0.6},
+        }
+        for place, line in enumerate(slide.lines)
+    ]  # fmt: skip
+    labels, below = [], float("inf")
+    for line in sorted(slide.lines, key=lambda line: -line.points[-1].value):
+        below = min(line.points[-1].value, below - LABEL_POINTS)
+        text = f'<b><span style="color:{line.colour}">{line.name}</span></b>'
+        labels.append({"text": text, "x": line.points[-1].x + width / 30, "y": below})
+    labels.append({"text": "Whole utterance", "x": xs[0], "y": 0, "yanchor": "bottom"})
+    layout = {
+        "xaxis": {
+            "title": {"text": slide.x_title, "font": {"size": font}}, "tickvals": xs, "ticksuffix": slide.x_suffix,
+            "range": [xs[0] - width / 20, xs[-1] + width / 20], "showgrid": False, "zeroline": False,
+        },
+        "yaxis": {
+            "title": {"text": "Accuracy gained (points)", "font": {"size": font}}, "range": POINTS, "dtick": 10,
+            "tickformat": "+d", "gridcolor": GRID, "zerolinecolor": GREY, "zerolinewidth": 3,
+        },
+        "annotations": [{"showarrow": False, "xanchor": "left"} | label for label in labels],
+        "margin": {"l": 4.4 * font, "r": (9.5 if slide.x_suffix else 6) * font, "t": 24, "b": 3.4 * font},
+    }  # fmt: skip
+    return {"data": data, "layout": layout}
+
+
+def _effects(slide: Slide, font: int) -> Figure:
+    data = [
+        {
+            "type": "scatter", "mode": "markers+text", "name": line.name, "hoverinfo": "skip",
+            "x": [line.points[0].value], "y": [f"<b>{line.name}</b> "], "error_x": _intervals(line.points, 2 * font),
+            "texttemplate": "%{x:+.1f}", "textposition": "top center", "marker": {"color": line.colour, "size": font},
+        }
+        for line in slide.lines
+    ]  # fmt: skip
+    layout = {
+        "xaxis": {
+            "title": {"text": slide.x_title, "font": {"size": font}}, "tickformat": "+d", "dtick": 2,
+            "gridcolor": GRID, "zerolinecolor": GREY, "zerolinewidth": 3,
+        },
+        "yaxis": {"range": [len(data) - 0.5, -0.5], "showgrid": False},
+        "margin": {"l": 10.5 * font, "r": font, "t": 24, "b": 3.4 * font},
+    }  # fmt: skip
+    return {"data": data, "layout": layout}
