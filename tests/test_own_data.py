@@ -17,6 +17,9 @@ from ser_core.cli import main
 from ser_core.examples import example_clips
 from ser_core.pipeline.audio import load_audio
 from ser_core.pipeline.prosody import word_prosody
+from ser_core.reports.cards import comparison
+from ser_core.reports.takes import Labelled
+from ser_core.ui.examples import Examples
 
 pytestmark = pytest.mark.usefixtures("own_cache")
 
@@ -216,6 +219,9 @@ def test_a_transformers_classifier_is_a_model_and_its_code_is_never_run(tmp_path
     with pytest.raises(InputError, match="cannot be calibrated"):
         analyzer.calibrate(PENGUIN)
     if family == "wav2vec2":
+        examples = Examples(lab)
+        assert examples.facts(next(iter(examples.real)), analyzer)[1:] == ["The model may have been trained on it."]
+        assert "✓ right" in comparison(Labelled(result, truth=result.baseline.label.upper()))
         assert ser("evaluate", "--model", tmp_path, "--data", lab, "--out", tmp_path / "out") == 0
         assert set(pd.read_csv(tmp_path / "out/predictions.csv")["true_label"]) == {"Neutral", "happiness"}
 

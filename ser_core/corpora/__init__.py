@@ -82,7 +82,9 @@ def trained_on(card: dict[str, Any], layout: str, folder_name: str, speaker: str
 
     A published corpus is known by its format. Any lab's may be a table, so those go by their folder's name.
     """
-    listed = [part for part in card.get("data", []) if part["format"] == layout and speaker in part["speakers"]]
+    if "data" not in card:
+        return None
+    listed = [part for part in card["data"] if part["format"] == layout and speaker in part["speakers"]]
     is_published = READERS[layout] in PUBLISHED
     if any(is_published or folder_name in (part["name"], part.get("folder")) for part in listed):
         return True if speaker else None

@@ -5,6 +5,7 @@ import io
 from html import escape
 from pathlib import Path
 
+from ser_core.corpora.clips import emotion as canonical
 from ser_core.pipeline.audio import encode
 from ser_core.reports.charts import colour
 from ser_core.reports.takes import Labelled, answer, how_selected, quoted, verdict, whole_name
@@ -49,7 +50,7 @@ def _card(name: str, title: str, take: Labelled, pinned: Labelled | None) -> str
 
 
 def _truth(prediction: Prediction, truth: str) -> str:
-    kind, sign = ("right", "✓") if prediction.label == truth else ("wrong", "✗")
+    kind, sign = ("right", "✓") if canonical(prediction.label) == canonical(truth) else ("wrong", "✗")
     return f'<span class="mark {kind}">{sign} {kind}: labelled {escape(truth)}</span>' if truth else ""
 
 

@@ -9,8 +9,8 @@ from ser_core.reports.documents import GRID, LAYOUT, Figure
 from ser_core.reports.findings import NEW_SENTENCES, Findings, shipped
 
 GREY, ORANGE, GREEN = "#7c8aa0", "#d55e00", "#009e73"
-POINTS = [-32, 9]  # above the whole utterance: the same axis on every slide that has it
-LABEL_POINTS = 3.6  # of that axis, which one label fills
+POINTS = [-41, 9]  # above the whole utterance: the same axis on every slide that has it
+LABEL_POINTS = 3.8  # of that axis, which one label fills
 WIDE_FONT, NARROW_FONT = 24, 13  # pixels
 
 
@@ -50,9 +50,9 @@ def slides() -> list[Slide]:
     return [
         Slide(
             "The claim",
-            "The four most surprising words give the emotion better than the whole utterance.",
-            "Kakouros (2025), arXiv:2506.02239, Table 1: two sentences by RAVDESS’s actors. It gives no intervals.",
-            [paper._replace(colour=SELECTED)],
+            "The paper reports that the four most surprising words beat the whole utterance.",
+            "Kakouros (2025), arXiv:2506.02239, Table 1: 63.2% against 59.8% on RAVDESS. It gives no intervals.",
+            [paper],
         ),
         Slide(
             "What we find",
@@ -66,7 +66,7 @@ def slides() -> list[Slide]:
         ),
         Slide(
             "Why",
-            "A longer word says more about the emotion. Being surprising adds little to that.",
+            "A longer word says more about the emotion, and being surprising adds little.",
             "Single words of CREMA-D, one standard deviation apart in their clip. 95% intervals over sentences.",
             [
                 _effect("Longer", SELECTED, "duration"),
@@ -77,7 +77,7 @@ def slides() -> list[Slide]:
         ),
         Slide(
             "What it means",
-            "Hear more of the speech: given equal time, surprising words are no better than random.",
+            "Hear more speech: in equal time, surprising words only match random ones.",
             "CREMA-D, on actors and sentences never trained on, with 95% intervals.",
             [
                 _measured("Surprising words", SELECTED, new_sentences, "surprisal", "share"),
@@ -116,6 +116,10 @@ def _effect(name: str, colour: str, term: str) -> Line:
     )
 
 
+def _title(text: str, font: int) -> Figure:
+    return {"text": text, "font": {"size": font}, "standoff": 8}
+
+
 def _intervals(points: Sequence[Point], font: int) -> Figure:
     return {
         "array": [point.high - point.value for point in points],
@@ -134,27 +138,31 @@ def _against_the_whole(slide: Slide, font: int) -> Figure:
             # A little apart, so that no interval hides another.
             "x": [point.x + (place - (len(slide.lines) - 1) / 2) * width / 90 for point in line.points],
             "y": [point.value for point in line.points], "error_y": _intervals(line.points, font),
-            "line": {"color": line.colour, "width": font / 4}, "marker": {"size": font * 0.6},
+            "line": {"color": line.colour, "width": font / 4, "dash": "dot" if line.colour == GREY else "solid"},
+            "marker": {"size": font * 0.6},
         }
         for place, line in enumerate(slide.lines)
     ]  # fmt: skip
     labels, below = [], float("inf")
     for line in sorted(slide.lines, key=lambda line: -line.points[-1].value):
-        below = min(line.points[-1].value, below - LABEL_POINTS)
         text = f'<b><span style="color:{line.colour}">{line.name}</span></b>'
-        labels.append({"text": text, "x": line.points[-1].x + width / 30, "y": below})
-    labels.append({"text": "Whole utterance", "x": xs[0], "y": 0, "yanchor": "bottom"})
+        if line.points[-1].x < xs[-1]:  # its end lies among the other lines
+            labels.append({"text": text, "x": xs[0], "y": line.points[1].high, "yanchor": "bottom"})
+            continue
+        below = min(line.points[-1].value, below - LABEL_POINTS)
+        labels.append({"text": text, "x": xs[-1] + width / 18, "y": below})
+    labels.append({"text": "Whole utterance", "x": xs[0], "y": 0, "yanchor": "top"})
     layout = {
         "xaxis": {
-            "title": {"text": slide.x_title, "font": {"size": font}}, "tickvals": xs, "ticksuffix": slide.x_suffix,
+            "title": _title(slide.x_title, font), "tickvals": xs, "ticksuffix": slide.x_suffix,
             "range": [xs[0] - width / 20, xs[-1] + width / 20], "showgrid": False, "zeroline": False,
         },
         "yaxis": {
-            "title": {"text": "Accuracy gained (points)", "font": {"size": font}}, "range": POINTS, "dtick": 10,
-            "tickformat": "+d", "gridcolor": GRID, "zerolinecolor": GREY, "zerolinewidth": 3,
+            "title": _title("Accuracy gained (points)", font), "range": POINTS, "dtick": 10,
+            "tickformat": "+d", "gridcolor": GRID, "zerolinecolor": GREY, "zerolinewidth": 3, "labelalias": {"+0": "0"},
         },
         "annotations": [{"showarrow": False, "xanchor": "left"} | label for label in labels],
-        "margin": {"l": 4.4 * font, "r": (9.5 if slide.x_suffix else 6) * font, "t": 24, "b": 3.4 * font},
+        "margin": {"l": 4.8 * font, "r": (10.5 if slide.x_suffix else 6.5) * font, "t": 24, "b": 3.8 * font},
     }  # fmt: skip
     return {"data": data, "layout": layout}
 
@@ -170,10 +178,10 @@ def _effects(slide: Slide, font: int) -> Figure:
     ]  # fmt: skip
     layout = {
         "xaxis": {
-            "title": {"text": slide.x_title, "font": {"size": font}}, "tickformat": "+d", "dtick": 2,
-            "gridcolor": GRID, "zerolinecolor": GREY, "zerolinewidth": 3,
+            "title": _title(slide.x_title, font), "tickformat": "+d", "dtick": 2,
+            "gridcolor": GRID, "zerolinecolor": GREY, "zerolinewidth": 3, "labelalias": {"+0": "0"},
         },
         "yaxis": {"range": [len(data) - 0.5, -0.5], "showgrid": False},
-        "margin": {"l": 10.5 * font, "r": font, "t": 24, "b": 3.4 * font},
+        "margin": {"l": 10.5 * font, "r": font, "t": 24, "b": 3.8 * font},
     }  # fmt: skip
     return {"data": data, "layout": layout}

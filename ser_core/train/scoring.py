@@ -81,6 +81,7 @@ def _seen(analyzer: Analyzer, layout: str, data: Path, clips: Sequence[Clip]) ->
     card = analyzer.classifier.card
     if "data" not in card:
         yield "What this model was trained on is not known. If it heard these speakers, its scores are too high."
+        return
     known = {
         own: trained_on(card, layout, data.resolve().name, own) for own in sorted({clip.speaker for clip in clips})
     }

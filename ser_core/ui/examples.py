@@ -9,6 +9,7 @@ from typing import Any
 from ser_core import corpora
 from ser_core.analysis import Analyzer
 from ser_core.corpora import Clip, ReadOptions, trained_on
+from ser_core.corpora.clips import emotion
 from ser_core.corpora.download import EXAMPLES, SOURCES, fetch, fetched_folder
 from ser_core.corpora.own import NO_OPTIONS
 from ser_core.errors import InputError
@@ -67,7 +68,7 @@ class Examples:
             facts.append("The model was trained on this speaker, so it is an easy case.")
         elif clip.speaker:
             facts.append("The model was not trained on this speaker.")
-        if clip.emotion not in analyzer.classifier.labels:
+        if emotion(clip.emotion) not in map(emotion, analyzer.classifier.labels):
             facts.append(f"The model has no class {clip.emotion}.")
         return facts
 

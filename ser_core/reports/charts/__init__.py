@@ -4,6 +4,7 @@ import zlib
 from html import escape
 from pathlib import Path
 
+from ser_core.corpora.clips import emotion
 from ser_core.types import Result, Word
 
 # Okabe and Ito's palette, which colour-blind viewers can tell apart.
@@ -16,8 +17,8 @@ SELECTED, UNSELECTED = "#6d5ef5", "rgba(148,163,184,0.55)"
 LEGEND = {"showlegend": True, "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom", "font": {"size": 14}}}
 
 
-def colour(emotion: str) -> str:
-    return COLOURS.get(emotion) or OTHER_COLOURS[zlib.crc32(emotion.encode()) % len(OTHER_COLOURS)]
+def colour(label: str) -> str:
+    return COLOURS.get(emotion(label)) or OTHER_COLOURS[zlib.crc32(label.encode()) % len(OTHER_COLOURS)]
 
 
 def slide(title: str, result: Result, kind: str) -> dict[str, dict[str, str]]:
