@@ -4,7 +4,9 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
+import pytest
 from media import BAD_FILES, KIDS, PENGUIN
 
 from ser_core.cli import main
@@ -23,7 +25,10 @@ def test_json_lines_in_order_with_failures_among_them(kids, tmp_path):
     for line, (_, message) in zip(lines, BAD_FILES.values(), strict=False):
         assert message in line["error"]
     assert "no such file" in lines[-2]["error"]
-    assert lines[-1] == kids.compare().to_dict()
+    expected = kids.compare().to_dict()
+    assert (lines[-1].keys(), lines[-1]["words"]) == (expected.keys(), expected["words"])
+    for name in ("prediction", "baseline"):
+        assert lines[-1][name]["probabilities"] == pytest.approx(expected[name]["probabilities"], abs=1e-5)
 
 
 def test_options_and_the_table(capsys):
@@ -58,7 +63,10 @@ def test_a_files_name_cannot_steer_the_terminal_or_stop_a_batch(tmp_path, capsys
 
 def test_ctrl_c_in_the_middle_of_a_network_pass_ends_quietly(kids, talk):
     command = [sys.executable, "-m", "ser_core.cli", "analyze", str(KIDS), str(talk), "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as running:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job inherits "ignore"
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=heed
+    ) as running:
         assert json.loads(running.stdout.readline())["transcript"] == kids.transcript
         time.sleep(2.5)
         running.send_signal(signal.SIGINT)

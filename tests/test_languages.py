@@ -28,6 +28,7 @@ from ser_core.pipeline.informativeness import score_words, unigram_surprisal, wh
 from ser_core.pipeline.languages import LANGUAGE_NAMES
 from ser_core.pipeline.text import tokenize
 from ser_core.reports import exports
+from ser_core.reports.takes import AnalysedTake
 from ser_core.reports.terminal import as_text
 
 SMOL = "HuggingFaceTB/SmolLM2-135M"
@@ -191,7 +192,11 @@ def test_a_russian_sentence_among_english_ones(analyzer, corpora, tmp_path, type
     assert english == [*(word.text for word in analysis.utterances[0]), *KIDS_WORDS]
     assert all((word.surprisal is None) != word.text.isascii() for word in result.words)
     assert "Russian has no surprisal" in as_text(result)
-    assert len(exports.save(analysis, result, list(exports.FORMATS), tmp_path / "mixed")) == len(exports.FORMATS)
+    exports.save(exports.contents(AnalysedTake(result, analysis), list(exports.FORMATS)), tmp_path / "mixed")
+    again = analyzer.analyze(file, tmp_path / "mixed.TextGrid")
+    assert [(word.language, word.surprisal) for word in again.words] == [
+        (w.language, w.surprisal) for w in result.words
+    ]
 
 
 def test_a_sentence_in_a_language_that_we_lack_is_named_and_not_charted(analyzer, corpora, monkeypatch):

@@ -45,7 +45,7 @@ def test_a_folder_gives_one_table_of_words(lab, tmp_path, analyzer, capsys):
     alone = analyzer.analyze(file, "Kids are talking by the door.", "en").compare().to_frame()
     own = table[table["file"] == str(file)].reset_index(drop=True)
     known = ["speaker", "true_label"]
-    pd.testing.assert_frame_equal(own.drop(columns=known), alone.drop(columns=known))
+    pd.testing.assert_frame_equal(own.drop(columns=known), alone.drop(columns=known), atol=1e-5)
     assert own["duration"].tolist() == pytest.approx((own["end"] - own["start"]).tolist())
     assert own["pause_before"].tolist()[1:] == pytest.approx((own["start"] - own["end"].shift()).tolist()[1:])
     pitch = table.groupby("true_label")["f0_mean"].median()

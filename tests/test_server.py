@@ -83,7 +83,7 @@ def test_uploads_and_answers_are_soon_deleted(tmp_path, kids):
 
 
 COUNTING = """
-import os
+import os, signal
 from pathlib import Path
 from ser_core.cli import run_and_exit
 from ser_core.pipeline import segments
@@ -94,6 +94,7 @@ def counted(*given, transcribe=segments.Segment.transcribe):
     return transcribe(*given)
 
 segments.Segment.transcribe = counted
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # as in a terminal, even if the tests run under nohup
 run_and_exit()
 """
 

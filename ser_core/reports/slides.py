@@ -150,7 +150,7 @@ def _against_the_whole(slide: Slide, font: int) -> Figure:
             labels.append({"text": text, "x": xs[0], "y": line.points[1].high, "yanchor": "bottom"})
             continue
         below = min(line.points[-1].value, below - LABEL_POINTS)
-        labels.append({"text": text, "x": xs[-1] + width / 18, "y": below})
+        labels.append({"text": text, "x": 1, "xref": "paper", "y": below})
     labels.append({"text": "Whole utterance", "x": xs[0], "y": 0, "yanchor": "top"})
     layout = {
         "xaxis": {
