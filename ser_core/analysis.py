@@ -9,6 +9,7 @@ import numpy as np
 
 from ser_core.errors import InputError
 from ser_core.examples import example_clips
+from ser_core.inference.hardware import can_split
 from ser_core.pipeline.audio import load_audio
 from ser_core.pipeline.audio_sources import Audio, named_waveform
 from ser_core.pipeline.classifier import Classifier, shipped_models
@@ -94,11 +95,14 @@ class Analysis(FoundWords):
         chosen = [[place for place, word in enumerate(utterance) if word in picked] for utterance in self.utterances]
         return self._result(chosen, self._available(metric), len(picked), "manual", hooks)
 
-    def sweep(self, metric: str | None = None) -> Iterator[tuple[Word, Prediction, Prediction]]:
+    def sweep(
+        self, metric: str | None = None, hooks: Hooks = NO_HOOKS
+    ) -> Iterator[tuple[Word, Prediction, Prediction]]:
         """For one utterance, as n grows: the word that joins, the top n's emotion, and that word's alone."""
         scores = preferences(self.words, self._available(metric))
-        for n, position in enumerate(ranking(scores), 1):
-            top = [self.words[place].span for place in select(scores, n, "top")]
+        tops = [[self.words[place].span for place in select(scores, n + 1, "top")] for n in range(len(scores))]
+        self.encode([*tops, *([word.span] for word in self.words)], hooks)
+        for top, position in zip(tops, ranking(scores), strict=True):
             yield self.words[position], self._predict(top), self._predict([self.words[position].span])
 
     def _available(self, metric: str | None) -> str:
@@ -253,6 +257,8 @@ class Analyzer:
         self, waveform: Waveform, name: str, text: str | WordTier | None, language: str | None, hooks: Hooks = NO_HOOKS
     ) -> Analysis:
         analysis = self.analysis_of(name, waveform, self.find_words(waveform, text, language, hooks))
+        if len(analysis.utterances) == 1 and can_split():
+            analysis.compare(hooks=hooks)  # the default selection is encoded on the cores that the baseline leaves idle
         analysis.encode([[extent(utterance)] for utterance in analysis.utterances], hooks)
         return analysis
 
@@ -275,8 +281,7 @@ class Analyzer:
 
     def warm_up(self) -> None:
         """Download, convert and load everything now, so that the first clip does not wait."""
-        analysis = self.analyze(example_clips()[0])
-        analysis.encode([[word.span] for word in analysis.words[:2]], NO_HOOKS)  # two at once, as for a long recording
+        self.analyze(example_clips()[0]).compare("surprisal")
         self.analyze(example_clips()[0], text="I'd take my coffee with cream and mustard.")  # loads wordfreq too
         EncodedSpeech(load_audio(example_clips()[0]), self.transcribers[-1])
 

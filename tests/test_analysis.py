@@ -50,7 +50,7 @@ def test_the_prediction_hears_only_the_selected_words(kids):
         if word.selected:
             cut(other, word.start, word.end)[:] = cut(kids.waveform, word.start, word.end)
     changed = replace(kids, waveform=other, encoded={}).compare(n=3)
-    assert changed.prediction.probabilities == pytest.approx(result.prediction.probabilities, abs=1e-5)
+    assert changed.prediction == result.prediction
     assert np.array_equal(changed.selected_audio, result.selected_audio)
     assert changed.baseline != result.baseline
 

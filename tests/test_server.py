@@ -206,7 +206,7 @@ def test_a_short_clip_gets_in_between_the_utterances_of_long_ones():
     def long_upload():
         with line.take() as hooks:
             started.release()
-            for _ in hooks.giving_way(range(10_000)):
+            for _ in hooks.with_progress("", range(10_000)):
                 if finished.wait(0.001):
                     return True
         return False

@@ -85,6 +85,8 @@ class LayersSpec(Spec):
 
 @dataclass(frozen=True)
 class WhisperLayersSpec(LayersSpec):
+    shares_cores = True  # its rounding depends on the threads, so a selection gets as many alone as beside another
+
     def build(self) -> "Network":
         from ser_core.inference.networks.whisper import WhisperLayers
 

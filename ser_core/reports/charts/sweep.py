@@ -19,7 +19,7 @@ CURRENT = {
 def sweep_figure(take: AnalysedTake, hooks: Hooks = NO_HOOKS) -> Figure:
     """For one utterance. The result's own n is shaded."""
     result = take.result
-    steps = list(hooks.giving_way(take.analysis.sweep(result.metric)))
+    steps = list(take.analysis.sweep(result.metric, hooks))
     current = min(result.n, len(steps)) if result.mode == "top" else result.n
     ns, data = list(range(1, len(steps) + 1)), []
     for index, emotion in enumerate(steps[0][1].probabilities):

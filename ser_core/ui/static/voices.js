@@ -98,7 +98,7 @@ function onRecord() {
   show(take, { calibration: take, pinned: take });
 }
 
-async function onLive() {
+async function onLive(hint = "") {
   if (microphone?.kind === "live") return closeMicrophone();
   const take = isLive(state.take) ? state.take : newLiveTake();
   const source = sources.get(take.audio);
@@ -115,6 +115,7 @@ async function onLive() {
     ui.unapplied.hidden = true;
     change({ take });
   }
+  say({ hint });
   await stream(take.audio, signal, { language: () => chosen.language, onHearing }).catch((error) => {
     if (signal.aborted) return;
     closeMicrophone();
@@ -128,8 +129,7 @@ async function startAfresh() {
   await sources.get(audio).queue.catch(() => {}); // its last sentence
   if (state.take?.audio !== audio || microphone) return;
   swapTalks(null);
-  await onLive();
-  say({ hint: `A recording holds ${limits.minutes} minutes, so a new one has begun.` });
+  onLive(`A recording holds ${limits.minutes} minutes, so a new one has begun.`);
 }
 
 // The talk on show becomes the one that can be gone back to.
@@ -184,7 +184,7 @@ export function connectVoices(setup) {
   limits = setup.limits;
   offer(setup.examples);
   ui.record.onclick = onRecord;
-  ui.live.onclick = onLive;
+  ui.live.onclick = () => onLive();
   ui.otherTalk.onclick = () => swapTalks(earlier);
   ui.fetch.onclick = onFetch;
   ui.skip.onclick = () => {
