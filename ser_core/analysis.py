@@ -9,7 +9,6 @@ import numpy as np
 
 from ser_core.errors import InputError
 from ser_core.examples import example_clips
-from ser_core.inference.hardware import can_split
 from ser_core.pipeline.audio import load_audio
 from ser_core.pipeline.audio_sources import Audio, named_waveform
 from ser_core.pipeline.classifier import Classifier, shipped_models
@@ -170,7 +169,7 @@ class Analysis(FoundWords):
         return replace(self, transcript=self.sentences[index], words=words, no_surprisal=no_surprisal)
 
     def encode(self, selections: Sequence[Sequence[Span]], hooks: Hooks) -> None:
-        """Ahead of their use, so that several can share the cores."""
+        """Ahead of their use, so that only what is new counts as progress."""
         new = [key for key in dict.fromkeys(map(merge, selections)) if key not in self.encoded]
         hooks.map(RECOGNISING, self.features, new)
 
@@ -257,8 +256,6 @@ class Analyzer:
         self, waveform: Waveform, name: str, text: str | WordTier | None, language: str | None, hooks: Hooks = NO_HOOKS
     ) -> Analysis:
         analysis = self.analysis_of(name, waveform, self.find_words(waveform, text, language, hooks))
-        if len(analysis.utterances) == 1 and can_split():
-            analysis.compare(hooks=hooks)  # the default selection is encoded on the cores that the baseline leaves idle
         analysis.encode([[extent(utterance)] for utterance in analysis.utterances], hooks)
         return analysis
 

@@ -114,7 +114,7 @@ def _labelled(folder: Path, options: ReadOptions) -> list[Clip]:
 def run(work: Callable[[Recording], T], recordings: Sequence[Recording]) -> Iterator[tuple[Recording, T]]:
     """In order, with a file on each core where there are enough."""
     workers = min(hardware.MAX_THREADS, hardware.cores())
-    is_many = len(recordings) >= 2 * workers and hardware.can_split()
+    is_many = len(recordings) >= 2 * workers and hardware.device() == "cpu"
     outcomes = hardware.in_order(work, recordings, workers) if is_many else map(work, recordings)
     with tqdm(total=len(recordings), unit="file", mininterval=1, disable=len(recordings) < 2) as progress:
         for recording, outcome in zip(recordings, outcomes, strict=True):

@@ -4,7 +4,7 @@ import ctypes
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
 from functools import cache
@@ -17,7 +17,7 @@ U = TypeVar("U")
 
 MAX_THREADS = 8  # more do not speed up one clip
 
-_worker_threads = ContextVar("worker_threads", default=0)  # for each network pass in a worker. 0 outside one
+_in_worker = ContextVar("in_worker", default=False)
 
 
 @cache
@@ -28,24 +28,18 @@ def cores() -> int:
     return int(cpu_count(only_physical_cores=True))
 
 
-def threads_per_pass(halved: bool = False) -> int:
-    """A worker's share of the cores, or else all of them or half."""
-    return _worker_threads.get() or max(1, min(MAX_THREADS, cores()) // (2 if halved else 1))
+def threads_per_pass() -> int:
+    return 1 if _in_worker.get() else min(MAX_THREADS, cores())
 
 
-def can_split() -> bool:
-    """Whether two passes on half the cores each would run side by side."""
-    return not _worker_threads.get() and cores() > 1 and device() == "cpu"
+def worker_pool(workers: int) -> ThreadPoolExecutor:
+    """Threads whose network passes take one core each. For many clips, that beats sharing each among the cores."""
+    return ThreadPoolExecutor(workers, initializer=_in_worker.set, initargs=(True,))
 
 
-def worker_pool(workers: int, threads: int = 1) -> ThreadPoolExecutor:
-    """Threads that each have cores of their own. That beats sharing every network pass among all the cores."""
-    return ThreadPoolExecutor(workers, initializer=_worker_threads.set, initargs=(threads,))
-
-
-def in_order(work: Callable[[T], U], steps: Iterable[T], workers: int, threads: int = 1) -> Generator[U, None, None]:
+def in_order(work: Callable[[T], U], steps: Iterable[T], workers: int) -> Iterator[U]:
     """The results of a pool of workers. They run only a little ahead, so they stop soon after the caller does."""
-    pool, ahead = worker_pool(workers, threads), deque[Future[U]]()
+    pool, ahead = worker_pool(workers), deque[Future[U]]()
     try:
         for step in steps:
             ahead.append(pool.submit(work, step))

@@ -44,7 +44,7 @@ _building = threading.Lock()  # transformers changes torch's defaults while it l
 
 def load(spec: Spec) -> Session:
     """Loaded once for the process, and on the fast path once for each number of threads."""
-    threads = threads_per_pass(spec.shares_cores) if is_quantised(spec.checkpoint, spec.revision) else None
+    threads = threads_per_pass() if is_quantised(spec.checkpoint, spec.revision) else None
     with _loading.setdefault(spec, threading.Lock()):
         if (spec, threads) not in _sessions:
             _sessions[spec, threads] = _open_converted(spec, threads) if threads else _open_torch(spec)

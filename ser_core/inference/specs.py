@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 from ser_core.errors import CheckpointError
 from ser_core.inference.checkpoints import REVISIONS
@@ -16,9 +16,6 @@ class Spec(ABC):
     checkpoint: str  # a name on the Hub, or a folder
     revision: str | None = field(default=None, kw_only=True)  # by default the pinned one, or else the latest
 
-    # Whisper and the language models mostly wait for memory. They take half the cores, and leave the rest to others.
-    shares_cores: ClassVar[bool] = False
-
     def __post_init__(self) -> None:
         object.__setattr__(self, "revision", self.revision or REVISIONS.get(self.checkpoint))
 
@@ -29,8 +26,6 @@ class Spec(ABC):
 
 @dataclass(frozen=True)
 class LanguageModelSpec(Spec):
-    shares_cores = True
-
     def build(self) -> "Network":
         from ser_core.inference.networks.language import CausalLanguageModel
 
@@ -57,8 +52,6 @@ class CtcSpec(Spec):
 
 @dataclass(frozen=True)
 class WhisperEncoderSpec(Spec):
-    shares_cores = True
-
     def build(self) -> "Network":
         from ser_core.inference.networks.whisper import WhisperEncoder
 
@@ -67,8 +60,6 @@ class WhisperEncoderSpec(Spec):
 
 @dataclass(frozen=True)
 class WhisperDecoderSpec(Spec):
-    shares_cores = True
-
     def build(self) -> "Network":
         from ser_core.inference.networks.whisper import WhisperDecoder
 
@@ -85,8 +76,6 @@ class LayersSpec(Spec):
 
 @dataclass(frozen=True)
 class WhisperLayersSpec(LayersSpec):
-    shares_cores = True  # its rounding depends on the threads, so a selection gets as many alone as beside another
-
     def build(self) -> "Network":
         from ser_core.inference.networks.whisper import WhisperLayers
 

@@ -1,11 +1,9 @@
 """Spans that may hold speech, and what the recognisers make of each."""
 
 from collections.abc import Sequence
-from concurrent.futures import Future
 from dataclasses import dataclass, field
 
 from ser_core.errors import NoWordsError
-from ser_core.inference.hardware import can_split, threads_per_pass, worker_pool
 from ser_core.pipeline.alignment import Emissions, compute_emissions
 from ser_core.pipeline.audio import cut
 from ser_core.pipeline.speech import MAX_SEGMENT_SECONDS, find_phrases, find_speech, loud_part
@@ -36,7 +34,7 @@ class Segment:
     transcribers: Sequence[str]  # the one that drafts, and perhaps a better one
     doubtful: bool = False  # it is loud, but the speech detector rejected it
     # Not `cached_property`: in Python 3.11 all instances share its lock, so threads would take turns.
-    _emissions: Emissions | Future[Emissions] | None = field(default=None, init=False)
+    _emissions: Emissions | None = field(default=None, init=False)
     _encoded: dict[str, EncodedSpeech] = field(default_factory=dict, init=False)
 
     @property
@@ -50,14 +48,7 @@ class Segment:
     def emissions(self) -> Emissions:
         if self._emissions is None:
             self._emissions = compute_emissions(self.waveform, self.span)
-        return self._emissions.result() if isinstance(self._emissions, Future) else self._emissions
-
-    def start_aligner(self) -> None:
-        """On the cores that Whisper leaves idle."""
-        if can_split():
-            pool = worker_pool(1, threads_per_pass(halved=True))
-            self._emissions = pool.submit(compute_emissions, self.waveform, self.span)
-            pool.shutdown(wait=False)
+        return self._emissions
 
     def encoded(self, transcriber: str) -> EncodedSpeech:
         if transcriber not in self._encoded:
@@ -109,13 +100,10 @@ class Segment:
 
     def _is_sure(self, transcript: Transcript, language: str) -> bool:
         tokens = tokenize(transcript.text, language)
-        probabilities = transcript.probabilities(tokens)
-        if min(probabilities, default=1) < SURE_IF_SPELLED:  # without waiting for the aligner
-            return False
         shares = heard_shares(tokens, self.emissions.spelling)
         return all(
             probability >= (SURE_IF_SPELLED if share == 1 else SURE_ALONE)
-            for probability, share in zip(probabilities, shares, strict=True)
+            for probability, share in zip(transcript.probabilities(tokens), shares, strict=True)
         )
 
 

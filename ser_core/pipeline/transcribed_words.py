@@ -21,8 +21,6 @@ DOUBT_LEFT = 0.25  # of Whisper's doubt about a word, when the aligner spells th
 
 def time_transcribed(segments: Sequence[Segment], chosen: str | None, hooks: Hooks) -> TimedText:
     """A language that the user has `chosen` is the file's, but a sentence may still be plainly in another."""
-    if len(segments) == 1:
-        segments[0].start_aligner()
     usual = chosen or detect_language(segments)
     texts, passages, left_out = [], [], []
     for parts in hooks.map("Transcribing", partial(_by_language, usual=usual), segments):

@@ -1,4 +1,4 @@
-"""Each step of docs/own-data.md in turn, on 100 and on 1,000 clips of CREMA-D with a table, from an empty cache.
+"""Each step of docs/own-data.md in turn, on 100 and on 1,000 clips of CREMA-D, from an empty cache.
 
 python training/benchmarks/own_data.py CORPORA
 """
@@ -16,7 +16,7 @@ from browser import SER
 
 from ser_core import corpora
 from ser_core.inference.checkpoints import cache_folder
-from ser_core.reports.documents import Table, csv_text
+from ser_core.reports.documents import Table
 
 GUIDE = Path(__file__).parents[2] / "docs/own-data.md"
 STEPS = {
@@ -31,11 +31,6 @@ def time_steps(clips: list[corpora.Clip], folder: Path) -> list[str]:
     (recordings := folder / "my-recordings").mkdir()
     for clip in clips:
         (recordings / clip.path.name).symlink_to(clip.path.resolve())
-    rows = [
-        {"file": c.path.name, "emotion": c.emotion, "speaker": c.speaker, "language": "en", "text": c.text}
-        for c in clips
-    ]
-    (recordings / "labels.csv").write_text(csv_text(rows))
     for name, recipe in zip(
         ("claim", "mine"), re.findall(r"```toml(.*?)```", GUIDE.read_text(), re.DOTALL), strict=True
     ):
