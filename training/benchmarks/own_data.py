@@ -40,7 +40,9 @@ def time_steps(clips: list[corpora.Clip], folder: Path) -> list[str]:
     for step in STEPS.values():
         start = time.perf_counter()
         environment = os.environ | {"SER_CACHE": str(folder)}
-        subprocess.run([*SER, *step.split()], cwd=folder, env=environment, stdout=sys.stderr, check=True)
+        must_succeed = "--table" not in step  # a mumbled clip may not match its transcript, and the others still run
+        subprocess.run([*SER, *step.split()], cwd=folder, env=environment, stdout=sys.stderr, check=must_succeed)
+        print(step, f"{time.perf_counter() - start:.0f} s", file=sys.stderr)
         seconds.append(f"{time.perf_counter() - start:.0f}")
     return seconds
 
