@@ -34,7 +34,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read when ONNX Runtime is
 
 Session: TypeAlias = Callable[..., list[NDArray[Any]]]  # a loaded network, from arrays to arrays
 
-CONVERSION_VERSION = 2  # raise it when `networks` or `quantisation` changes what a network computes
+CONVERSION_VERSION = 3  # raise it when `networks` or `quantisation` changes what a network computes
 
 _sessions: dict[tuple[Spec, int | None], Session] = {}
 _loading: dict[Spec, threading.Lock] = {}  # one for each network, so that a download holds up no other

@@ -6,9 +6,9 @@ from typing import Any
 import torch
 import transformers
 from torch import Tensor, nn
-from torch.nn.functional import conv1d
 
 from ser_core.inference.networks.base import Network, linear, pretrained
+from ser_core.inference.networks.convolutions import LogMel
 
 # Kaldi's filter bank, which the model was trained on.
 WINDOW, HOP, FFT_SIZE = 400, 160, 512
@@ -25,13 +25,11 @@ class FilterBank(nn.Module):
         # Every step up to the spectrum is linear, so what they do to each sample alone gives the filters.
         centred = torch.eye(WINDOW, dtype=torch.float64) - 1 / WINDOW
         emphasised = centred - PRE_EMPHASIS * torch.cat([centred[:, :1], centred[:, :-1]], dim=1)
-        basis = torch.fft.rfft(FULL_SCALE * emphasised * torch.from_numpy(settings.window), FFT_SIZE).T
-        self.fourier = nn.Buffer(torch.cat([basis.real, basis.imag])[:, None].float())
-        self.mel = nn.Buffer(torch.tensor(settings.mel_filters.T, dtype=torch.float32).repeat(1, 2)[..., None])
+        basis = torch.fft.rfft(FULL_SCALE * emphasised * torch.from_numpy(settings.window), FFT_SIZE)
+        self.log_mel = LogMel(basis, HOP, settings.mel_filters, floor=torch.finfo(torch.float32).eps)
 
     def forward(self, waveform: Tensor) -> Tensor:
-        spectrum = conv1d(waveform[:, None], self.fourier, stride=HOP)
-        bands = conv1d(spectrum.square(), self.mel).clamp(min=torch.finfo(torch.float32).eps).log().transpose(1, 2)
+        bands = self.log_mel(waveform)
         bands = (bands - bands.mean(dim=1, keepdim=True)) / (bands.var(dim=1, keepdim=True) + 1e-7).sqrt()
         return torch.cat([bands[:, :-1:2], bands[:, 1::2]], dim=2)
 
@@ -50,6 +48,8 @@ class Pointwise(nn.Module):
 
 class W2vBertLayers(Network):
     """Waveform -> (layer, frame, channel) for the chosen layers. Later layers are never run."""
+
+    exact = ("filter_bank",)
 
     def __init__(self, checkpoint: str, revision: str | None, layers: Sequence[int]) -> None:
         super().__init__()

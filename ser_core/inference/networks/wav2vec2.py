@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import gelu
 
 from ser_core.inference.networks.base import Network, from_hub, linear, pretrained
+from ser_core.inference.networks.convolutions import windows
 
 
 class Wav2Vec2Front(nn.Module):
@@ -22,22 +23,16 @@ class Wav2Vec2Front(nn.Module):
         self.shapes = [(layer.conv.kernel_size[0], layer.conv.stride[0]) for layer in original.conv_layers]
         self.products = nn.ModuleList(linear(layer.conv.weight.transpose(1, 2).flatten(1), None) for layer in rest)
 
-    @staticmethod
-    def windows(frames: Tensor, width: int, stride: int) -> Tensor:
-        starts = torch.arange(0, frames.shape[1] - width + 1, stride, device=frames.device)
-        taps = (starts[:, None] + torch.arange(width, device=frames.device)).flatten()
-        return frames.index_select(1, taps).reshape(1, -1, width * frames.shape[2])
-
     def forward(self, waveform: Tensor) -> Tensor:
         # The first layer's normalisation over time follows from the covariance of its ten taps,
         # so it folds into the filters instead of passing over the network's largest tensor three times.
-        taps = self.windows(waveform[..., None], *self.shapes[0])
+        taps = windows(waveform[..., None], *self.shapes[0])
         taps = taps - taps.mean(dim=1, keepdim=True)
         filters = self.filters[:, 0]
         variance = (filters @ (taps[0].T @ taps[0] / taps.shape[1]) * filters).sum(dim=1)
         frames = gelu(taps @ (filters.T * self.norm.weight / (variance + self.norm.eps).sqrt()) + self.norm.bias)
         for product, shape in zip(self.products, self.shapes[1:], strict=True):
-            frames = gelu(product(self.windows(frames, *shape)))
+            frames = gelu(product(windows(frames, *shape)))
         return frames.transpose(1, 2)
 
 

@@ -5,6 +5,7 @@ itself and its upper layers fill with outliers. The padding is much the same for
 here gets a fixed summary of it, `Silence`, instead.
 """
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,10 @@ from typing import Any
 import torch
 import transformers
 from torch import Tensor, nn
-from torch.nn.functional import conv1d, gelu, one_hot, pad
+from torch.nn.functional import gelu, one_hot, pad
 
 from ser_core.inference.networks.base import Network, pretrained
+from ser_core.inference.networks.convolutions import Convolution, LogMel
 from ser_core.types import FRAME_SAMPLES, SAMPLE_RATE, SPEECH_RMS
 
 WINDOW = 30 * SAMPLE_RATE
@@ -29,18 +31,16 @@ class Front(nn.Module):
     def __init__(self, encoder: Any) -> None:
         super().__init__()
         settings = transformers.WhisperFeatureExtractor(feature_size=encoder.config.num_mel_bins)  # type: ignore[no-untyped-call]
-        self.hop, size = settings.hop_length, settings.n_fft
-        basis = torch.fft.rfft(torch.eye(size)).T * torch.hann_window(size)
-        self.fourier = nn.Buffer(torch.cat([basis.real, basis.imag])[:, None])
-        self.mel = nn.Buffer(torch.tensor(settings.mel_filters.T, dtype=torch.float32).repeat(1, 2)[..., None])
-        self.first, self.second, self.positions = encoder.conv1, encoder.conv2, encoder.embed_positions.weight
+        basis = torch.fft.rfft(torch.eye(settings.n_fft)) * torch.hann_window(settings.n_fft)[:, None]
+        self.margin = settings.n_fft // 2
+        self.log_mel = LogMel(basis, settings.hop_length, settings.mel_filters, floor=1e-10)
+        self.first, self.second = Convolution(encoder.conv1), Convolution(encoder.conv2)
+        self.positions = encoder.embed_positions.weight
 
     def forward(self, waveform: Tensor) -> Tensor:
-        half = self.fourier.shape[-1] // 2
-        spectrum = conv1d(pad(waveform[:, None], (half, half), "reflect"), self.fourier, stride=self.hop)[..., :-1]
-        log_mel = conv1d(spectrum.square(), self.mel).clamp(min=1e-10).log10()
-        log_mel = (torch.maximum(log_mel, log_mel.max() - 8) + 4) / 4
-        frames = gelu(self.second(gelu(self.first(log_mel)))).transpose(1, 2)
+        bands = self.log_mel(pad(waveform, (self.margin, self.margin), "reflect"))[:, :-1] / math.log(10)
+        bands = (torch.maximum(bands, bands.max() - 8) + 4) / 4
+        frames = gelu(self.second(gelu(self.first(bands))))
         positions: Tensor = self.positions[: frames.shape[1]]
         return frames + positions
 
@@ -90,6 +90,8 @@ class EncoderStack(nn.Module):
 class WhisperLayers(Network):
     """Waveform -> (layer, frame, channel) for the chosen encoder layers. Later layers are never run."""
 
+    exact = ("front",)
+
     def __init__(self, checkpoint: str, revision: str | None, layers: Sequence[int], trainable: bool) -> None:
         super().__init__()
         whisper = pretrained(
@@ -111,6 +113,8 @@ class WhisperLayers(Network):
 
 class WhisperEncoder(Network):
     """Waveform -> the keys, values and score offsets that each decoder layer attends to."""
+
+    exact = ("front",)
 
     def __init__(self, checkpoint: str, revision: str | None) -> None:
         super().__init__()
