@@ -171,7 +171,8 @@ class Analysis(FoundWords):
     def encode(self, selections: Sequence[Sequence[Span]], hooks: Hooks) -> None:
         """Ahead of their use, so that only what is new counts as progress."""
         new = [key for key in dict.fromkeys(map(merge, selections)) if key not in self.encoded]
-        hooks.map(RECOGNISING, self.features, new)
+        for spans in hooks.with_progress(RECOGNISING, new):
+            self.features(spans)
 
     def features(self, spans: Sequence[Span]) -> Features:
         """Of these spans' audio, cut and joined. Each selection is encoded once."""

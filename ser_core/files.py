@@ -2,6 +2,7 @@
 
 import secrets
 import tempfile
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,20 +26,37 @@ def read_text(file: Path) -> str:
 
 def write_whole(path: Path, content: bytes | str) -> None:
     """The file gets its name only once all of it is written."""
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+    write_together({path: content})
+
+
+def write_together(files: Mapping[Path, bytes | str], overwrite: bool = True) -> None:
+    """No file gets its name until all are written. Without `overwrite`, a name that is taken is a `FileExistsError`."""
+    partials = {path: path.with_name(f".{secrets.token_hex(8)}.partial") for path in files}
+    unfinished = list(partials.values())
+    for folder in {path.parent for path in files}:
+        make_folder(folder)
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
-        partial.replace(path)
+        for path, content in files.items():
+            partials[path].write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
+        if not overwrite:
+            for path in files:
+                path.touch(exist_ok=False)  # which only one of two runs at once can do
+                unfinished.append(path)
+        for path, partial in partials.items():
+            partial.replace(path)
+        unfinished.clear()
+    except FileExistsError:
+        raise
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from error
     finally:
-        with suppress(OSError):
-            partial.unlink()
+        for leftover in unfinished:
+            with suppress(OSError):
+                leftover.unlink()
 
 
 def make_folder(folder: Path) -> None:
-    """Before long work whose results go there."""
+    """Called before long work too, to find out that its results cannot go there."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()

@@ -28,7 +28,7 @@ def test_json_lines_in_order_with_failures_among_them(kids, tmp_path):
     expected = kids.compare().to_dict()
     assert (lines[-1].keys(), lines[-1]["words"]) == (expected.keys(), expected["words"])
     for name in ("prediction", "baseline"):
-        assert lines[-1][name]["probabilities"] == pytest.approx(expected[name]["probabilities"], abs=0.01)
+        assert lines[-1][name]["probabilities"] == pytest.approx(expected[name]["probabilities"], abs=1e-5)
 
 
 def test_options_and_the_table(capsys):

@@ -117,3 +117,13 @@ def test_the_sweep_ends_at_all_words_and_agrees_with_compare(kids):
         assert alone.to_dict() == kids.choose([kids.words.index(word)]).prediction.to_dict()
     assert n == 6
     assert kids.choose([]).reason == "No word is selected."
+
+
+def test_two_runs_at_once_overwrite_nothing(tmp_path, monkeypatch):
+    theirs = tmp_path / "a.csv"
+    theirs.write_bytes(b"theirs")
+    monkeypatch.setattr(os.path, "lexists", lambda _: False)  # as if it came just after the look
+    saved = exports.save({".json": b"1", ".csv": b"2"}, tmp_path / "a")
+    assert [file.name for file in saved] == ["a-2.json", "a-2.csv"]
+    assert sorted(tmp_path.iterdir()) == sorted([theirs, *saved])
+    assert theirs.read_bytes() == b"theirs"

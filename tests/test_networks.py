@@ -90,6 +90,14 @@ def test_short_and_full_scale_audio_gives_finite_features(analyzer, speech, samp
     assert np.isfinite([*egemaps, *extract(audio, [*analyzer.classifier.feature_sets, FeatureSet("mfcc")])]).all()
 
 
+def test_features_are_the_same_on_any_number_of_threads(speech):
+    file = str(runtime.converted(WhisperLayersSpec(WHISPER, (2,))))
+    one, two = runtime.open_onnx(file, 1), runtime.open_onnx(file, 2)
+    for samples in range(5000, 45_000, 2711):
+        audio = np.resize(speech, (1, samples))
+        assert np.array_equal(one(audio)[0], two(audio)[0])
+
+
 def test_a_layer_that_does_not_exist(speech):
     with pytest.raises(InputError, match="layers 0 to 4"):
         extract(speech, [FeatureSet("encoder", WHISPER, layers=(5,))])

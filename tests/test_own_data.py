@@ -45,7 +45,7 @@ def test_a_folder_gives_one_table_of_words(lab, tmp_path, analyzer, capsys):
     alone = analyzer.analyze(file, "Kids are talking by the door.", "en").compare().to_frame()
     own = table[table["file"] == str(file)].reset_index(drop=True)
     known = ["speaker", "true_label"]
-    pd.testing.assert_frame_equal(own.drop(columns=known), alone.drop(columns=known), atol=0.01)
+    pd.testing.assert_frame_equal(own.drop(columns=known), alone.drop(columns=known), atol=1e-5)
     assert own["duration"].tolist() == pytest.approx((own["end"] - own["start"]).tolist())
     assert own["pause_before"].tolist()[1:] == pytest.approx((own["start"] - own["end"].shift()).tolist()[1:])
     pitch = table.groupby("true_label")["f0_mean"].median()
@@ -169,7 +169,7 @@ def test_each_refusal_names_the_option_that_mends_it_until_the_folder_is_scored(
     row = predictions.iloc[3]
     alone = analyzer.analyze(row["file"], "Kids are talking by the door.", "en").compare(n=2)
     assert (row["selected"], row["prediction"]) == ("Kids by", alone.prediction.label)
-    assert row["baseline_p_sad"] == pytest.approx(alone.baseline.probabilities["sad"], abs=0.01)
+    assert row["baseline_p_sad"] == pytest.approx(alone.baseline.probabilities["sad"], abs=1e-5)
     scored = predictions[predictions["true_label"] != "b"]
     for title, column in (
         ("Selected words", "prediction"),

@@ -1,9 +1,11 @@
 """`ser train` and `ser evaluate` on a tiny corpus."""
 
+import errno
 import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,6 +19,7 @@ from ser_core.cli import main
 from ser_core.inference import runtime
 from ser_core.inference.checkpoints import cache_folder
 from ser_core.pipeline.audio import load_audio
+from ser_core.pipeline.classifier import Classifier
 from ser_core.pipeline.features import FeatureSet
 from ser_core.train import extraction, fine_tuning, views
 from ser_core.train.augmentation import Sound, Sounds, training_channel
@@ -284,3 +287,18 @@ def test_a_damaged_or_newer_model_is_named(analyzer, tmp_path):
     (tmp_path / "card.json").write_text('{"format_version": 99}')
     with pytest.raises(InputError, match="newer release"):
         Analyzer(tmp_path)
+
+
+def test_a_full_disk_leaves_the_earlier_model_whole(tmp_path, monkeypatch):
+    Classifier.load("paper-egemaps").save(tmp_path)
+    before, write_bytes = {file: file.read_bytes() for file in tmp_path.iterdir()}, Path.write_bytes
+
+    def full_at_the_card(path, content):
+        if content.startswith(b'{\n "format_version"'):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write_bytes(path, content)
+
+    monkeypatch.setattr(Path, "write_bytes", full_at_the_card)
+    with pytest.raises(InputError, match="No space"):
+        Classifier.load("paper-wav2vec2").save(tmp_path)
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before

@@ -38,7 +38,8 @@ def read(folder: Path, options: ReadOptions = NO_OPTIONS) -> tuple[str, list[Cli
     if options.skip_missing and (missing := {clip.path for clip in clips if not clip.path.is_file()}):
         tell(f"Skipping {len(missing)} missing files: {some(sorted(path.name for path in missing))}.")
         clips = [clip for clip in clips if clip.path not in missing]
-    rename = {emotion(old): new for old, new in options.rename.items()}
+    spelled = {emotion(label): label for label in options.spellings}
+    rename = spelled | {emotion(old): spelled.get(emotion(new), new) for old, new in options.rename.items()}
     ours = {label: OUR_NAMES.get((layout, label), label) for label in {clip.emotion for clip in clips}}
     names = {label: rename.get(label, rename.get(own, own)) for label, own in ours.items()}
     beside = transcripts_beside(clip.path for clip in clips) if options.transcripts else {}
@@ -52,7 +53,9 @@ def _as_found(folder: Path, options: ReadOptions) -> tuple[str, list[Clip]]:
             with suppress(InputError):
                 if clips := list(reader(folder)):
                     return reader.__name__, clips
-    layout = layout or ("table" if find_table(folder, options) else "folders")
+    if not layout and (found := find_table(folder, options)):
+        layout, options = "table", replace(options, table=str(found.relative_to(folder)))
+    layout = layout or "folders"
     return layout, list(table(folder, options) if layout == "table" else READERS[layout](folder))
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -49,6 +49,7 @@ class ReadOptions:
     skip_missing: bool = False
     transcripts: bool = False
     needs_labels: bool = True
+    spellings: Sequence[str] = ()  # a model's or a recipe's labels, where "Anger" may stand for angry
 
 
 def emotion(name: str) -> str:

@@ -16,6 +16,7 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 MAX_THREADS = 8  # more do not speed up one clip
+STEPS_AHEAD = 4  # for each worker, so that one long clip leaves no core idle
 
 _in_worker = ContextVar("in_worker", default=False)
 
@@ -32,18 +33,16 @@ def threads_per_pass() -> int:
     return 1 if _in_worker.get() else min(MAX_THREADS, cores())
 
 
-def worker_pool(workers: int) -> ThreadPoolExecutor:
-    """Threads whose network passes take one core each. For many clips, that beats sharing each among the cores."""
-    return ThreadPoolExecutor(workers, initializer=_in_worker.set, initargs=(True,))
-
-
 def in_order(work: Callable[[T], U], steps: Iterable[T], workers: int) -> Iterator[U]:
-    """The results of a pool of workers. They run only a little ahead, so they stop soon after the caller does."""
-    pool, ahead = worker_pool(workers), deque[Future[U]]()
+    """The results of threads whose network passes take one core each. For many clips, that beats sharing the cores.
+
+    They run only a little ahead, so they stop soon after the caller does.
+    """
+    pool, ahead = ThreadPoolExecutor(workers, initializer=_in_worker.set, initargs=(True,)), deque[Future[U]]()
     try:
         for step in steps:
             ahead.append(pool.submit(work, step))
-            if len(ahead) == 2 * workers:
+            if len(ahead) == STEPS_AHEAD * workers:
                 yield ahead.popleft().result()
         while ahead:
             yield ahead.popleft().result()

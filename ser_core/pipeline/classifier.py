@@ -12,7 +12,7 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from ser_core.errors import InputError
-from ser_core.files import write_whole
+from ser_core.files import write_together
 from ser_core.pipeline.features import FeatureSet
 from ser_core.pipeline.hub_classifier import card_and_weights, is_checkpoint
 from ser_core.types import Features, Floats, Logits, Prediction
@@ -92,8 +92,7 @@ class Classifier:
     def save(self, folder: Path) -> None:
         weights = {name: np.ascontiguousarray(values, np.float32) for name, values in self.weights.items()}
         card = json.dumps({"format_version": FORMAT_VERSION, **self.card}, indent=1, ensure_ascii=False) + "\n"
-        write_whole(folder / "model.safetensors", safetensors.numpy.save(weights))
-        write_whole(folder / "card.json", card)
+        write_together({folder / "model.safetensors": safetensors.numpy.save(weights), folder / "card.json": card})
 
     @classmethod
     def load(cls, model: str | os.PathLike[str]) -> "Classifier":

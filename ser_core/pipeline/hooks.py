@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
 T = TypeVar("T")
-U = TypeVar("U")
 
 Progress: TypeAlias = Callable[[str, int, int], object]  # a stage, how many of its steps are done, and of how many
 
@@ -23,9 +22,6 @@ class Hooks:
             if self.progress:
                 self.progress(stage, done, len(steps))
             yield step
-
-    def map(self, stage: str, work: Callable[[T], U], steps: Sequence[T]) -> list[U]:
-        return [work(step) for step in self.with_progress(stage, steps)]
 
 
 NO_HOOKS = Hooks()

@@ -1,7 +1,6 @@
 """Speech without a text -> timed words."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from ser_core.errors import InputError, NoWordsError
 from ser_core.pipeline.alignment import align, fits
@@ -23,13 +22,16 @@ def time_transcribed(segments: Sequence[Segment], chosen: str | None, hooks: Hoo
     """A language that the user has `chosen` is the file's, but a sentence may still be plainly in another."""
     usual = chosen or detect_language(segments)
     texts, passages, left_out = [], [], []
-    for parts in hooks.map("Transcribing", partial(_by_language, usual=usual), segments):
-        for span, language, text, words in parts:
+    for segment in hooks.with_progress("Transcribing", segments):
+        for part, language in by_language(segment, usual):
             if language not in LANGUAGE_NAMES:
-                left_out.append((span, language))
-            elif words:
+                left_out.append((part.span, language))
+                continue
+            text, words = transcribe_and_time(part, language)
+            if words:
                 texts.append(text)
                 passages.append(Passage(words, language))
+        segment.release()
     heard = [passage.language for passage in passages] + [language for _, language in left_out]
     if not heard:
         raise NoWordsError(NO_SPEECH)
@@ -46,16 +48,6 @@ def time_transcribed(segments: Sequence[Segment], chosen: str | None, hooks: Hoo
         for span, language in left_out
     ]
     return TimedText(" ".join(texts), [own for passage in passages for own in passage.utterances()], notes)
-
-
-def _by_language(segment: Segment, usual: str) -> list[tuple[Span, str, str, list[TimedToken]]]:
-    """Each part in one language: where it lies, its language, its text and its words."""
-    parts = []
-    for part, language in by_language(segment, usual):
-        text, words = transcribe_and_time(part, language) if language in LANGUAGE_NAMES else ("", [])
-        parts.append((part.span, language, text, words))
-    segment.release()
-    return parts
 
 
 def transcribe_and_time(segment: Segment, language: str) -> tuple[str, list[TimedToken]]:

@@ -44,7 +44,7 @@ def time_typed(segments: Sequence[Segment], text: str, chosen: str | None, hooks
         raise InputError(
             "The language is set to English, but the transcript is in another script. Change the language."
         )
-    by_aligner = hooks.map("Timing the words", lambda segment: segment.emissions.spelling, segments)
+    by_aligner = [segment.emissions.spelling for segment in hooks.with_progress("Timing the words", segments)]
     timed = time_tokens(tokens, segments)
     match = mean_similarity(_spellings(timed), by_aligner)
     is_english = in_english_letters(text) and match >= SURELY_ENGLISH and not segments[0].doubtful
@@ -53,12 +53,10 @@ def time_typed(segments: Sequence[Segment], text: str, chosen: str | None, hooks
         timed = time_tokens(native, segments)
 
     is_refusable = match < SAME_SPEECH or segments[0].doubtful
-
-    def second_opinion(place: int) -> str:
-        is_needed = is_refusable or _has_doubts(timed[place], segments[place])
-        return _whisper_spelling(segments[place], language) if is_needed else ""
-
-    by_whisper = hooks.map("Checking the transcript", second_opinion, range(len(segments)))
+    by_whisper = [
+        _whisper_spelling(segment, language) if is_refusable or _has_doubts(words, segment) else ""
+        for segment, words in zip(hooks.with_progress("Checking the transcript", segments), timed, strict=True)
+    ]
     if is_refusable and not any(by_whisper):
         raise NoWordsError(NO_SPEECH)
     if is_refusable and mean_similarity(_spellings(timed), by_whisper) < SAME_SPEECH:

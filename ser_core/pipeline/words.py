@@ -92,12 +92,11 @@ def corpus_words(
 
 
 def _scored(utterances: Sequence[Passage], language_models: Mapping[str, str], hooks: Hooks = NO_HOOKS) -> list[Word]:
-    def words_of(index: int) -> list[Word]:
-        utterance, language = utterances[index], utterances[index].language
-        scores = score_words(utterance.tokens, language, language_models.get(language))
-        return [
-            Word(token.text, span.start, span.end, *own, False, index, round(confidence, 3), language)
+    words = []
+    for index, utterance in enumerate(hooks.with_progress("Scoring the words", utterances)):
+        scores = score_words(utterance.tokens, utterance.language, language_models.get(utterance.language))
+        words += [
+            Word(token.text, span.start, span.end, *own, False, index, round(confidence, 3), utterance.language)
             for (token, span, confidence), own in zip(utterance.words, scores, strict=True)
         ]
-
-    return [word for words in hooks.map("Scoring the words", words_of, range(len(utterances))) for word in words]
+    return words

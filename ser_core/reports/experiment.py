@@ -6,7 +6,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from ser_core.files import write_whole
+from ser_core.files import write_together
 from ser_core.reports.documents import Figure, Table, csv_text, figure_html, html_document, markdown_text
 
 
@@ -39,8 +39,7 @@ class Report:
             ".tex": "\n\n".join(part.latex() for part in self.parts if isinstance(part, Table)) + "\n",
             ".html": self.html(title),
         }
-        for suffix, content in files.items():
-            write_whole(out / f"{name}{suffix}", content)
+        write_together({out / f"{name}{suffix}": content for suffix, content in files.items()})
 
 
 def _csv(rows: Sequence[Mapping[str, Any]]) -> str:

@@ -4,6 +4,7 @@ import json
 import os
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from html import escape
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import NamedTuple
 from praatio.textgrid import IntervalTier, Textgrid
 
 from ser_core.errors import InputError
-from ser_core.files import write_whole
+from ser_core.files import write_together
 from ser_core.pipeline.languages import LANGUAGE_NAMES
 from ser_core.pipeline.text import excerpts
 from ser_core.reports.cards import CARDS_STYLE, comparison, wav
@@ -153,9 +154,11 @@ def save(files: Mapping[str, bytes], stem: Path) -> list[Path]:
     while len(os.fsencode(short)) > MAX_STEM_BYTES:
         short = short[:-1]
     name, number = short, 1
-    while any(os.path.lexists(stem.with_name(name + suffix)) for suffix in files):
+    while True:
+        paths = {stem.with_name(name + suffix): content for suffix, content in files.items()}
+        if not any(map(os.path.lexists, paths)):
+            with suppress(FileExistsError):  # another run took the name meanwhile
+                write_together(paths, overwrite=False)
+                return list(paths)
         number += 1
         name = f"{short}-{number}"
-    for suffix, content in files.items():
-        write_whole(stem.with_name(name + suffix), content)
-    return [stem.with_name(name + suffix) for suffix in files]

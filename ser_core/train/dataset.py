@@ -10,7 +10,6 @@ from sklearn.model_selection import GroupKFold
 
 from ser_core import corpora
 from ser_core.corpora import Clip, ReadOptions, audio_files
-from ser_core.corpora.clips import emotion
 from ser_core.errors import InputError
 from ser_core.output import some, tell
 from ser_core.pipeline.audio import load_audio
@@ -39,19 +38,16 @@ class Dataset:
 
     @classmethod
     def read(cls, recipe: Recipe, data: Path) -> "Dataset":
-        spelling = {emotion(label): label for label in recipe.labels}
         found, settings = {}, []
         for corpus in recipe.corpora:
             folder = corpus_folder(recipe, data, corpus.name)
             layout, clips = labelled_clips(folder, recipe.read_options(corpus))
             settings.append(corpus.model_dump() | {"format": layout})
-            names = {old: spelling.get(emotion(old), old) for old in {clip.emotion for clip in clips}}
-            kept = {old for old, new in names.items() if new in recipe.labels or not recipe.labels}
-            if others := sorted(names.keys() - kept):
+            others = sorted({clip.emotion for clip in clips} - set(recipe.labels)) if recipe.labels else []
+            if others:
                 tell(f"Skipping labels that the recipe lacks: {some(others)}. Keep one with --map {others[0]}=LABEL.")
-            found[corpus.name] = [
-                replace(clip, corpus=corpus.name, emotion=names[clip.emotion]) for clip in clips if clip.emotion in kept
-            ][:: corpus.every]
+            kept = [replace(clip, corpus=corpus.name) for clip in clips if clip.emotion not in others]
+            found[corpus.name] = kept[:: corpus.every]
             if not found[corpus.name]:
                 raise InputError(f"{folder} has no clips with the recipe's labels, {', '.join(recipe.labels)}.")
         trained = {clip.emotion for corpus in recipe.corpora if corpus.views for clip in found[corpus.name]}

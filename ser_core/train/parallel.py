@@ -37,18 +37,15 @@ def in_parallel(work: Callable[[Clip], T], clips: Sequence[Clip], title: str) ->
             return InputError(f"{clip.path}: {error}")
 
     results: list[Any] = []
-    pool = hardware.worker_pool(max(1, hardware.cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))))
-    try:
-        with tqdm(desc=title, total=len(clips), unit="clip", mininterval=1, disable=not is_main()) as progress:
-            for start in range(0, len(clips), CHUNK):
-                chunk = clips[start : start + CHUNK]
-                share, done = _share(chunk), []
-                for result in pool.map(attempt, share):
-                    done.append(result)
-                    progress.update(round(len(chunk) / len(share)))
-                results += _gathered(done)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    workers = max(1, hardware.cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
+    with tqdm(desc=title, total=len(clips), unit="clip", mininterval=1, disable=not is_main()) as progress:
+        for start in range(0, len(clips), CHUNK):
+            chunk = clips[start : start + CHUNK]
+            share, done = _share(chunk), []
+            for result in hardware.in_order(attempt, share, workers):
+                done.append(result)
+                progress.update(round(len(chunk) / len(share)))
+            results += _gathered(done)
     if failures := [str(result) for result in results if isinstance(result, InputError)]:
         more = f"\nand {len(failures) - MAX_LISTED} more." if len(failures) > MAX_LISTED else ""
         raise InputError(f"{len(failures)} files cannot be used:\n" + "\n".join(failures[:MAX_LISTED]) + more)

@@ -3,13 +3,13 @@
 import tomllib
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from ser_core.corpora import READERS, ReadOptions
-from ser_core.corpora.clips import emotion
 from ser_core.errors import InputError
 from ser_core.files import read_text
 from ser_core.inference.checkpoints import located
@@ -198,17 +198,17 @@ class Recipe(Section):
 
     def base(self) -> Classifier | None:
         """Its last layer is replaced by the new head."""
-        return Classifier.load(self.base_name) if self.base_name else None
+        return _shipped(self.base_name) if self.base_name else None
 
     def feature_sets(self) -> list[FeatureSet]:
         base = self.base()
         return base.feature_sets if base else [pinned(settings) for settings in self.features]
 
     def read_options(self, corpus: Corpus) -> ReadOptions:
-        rename = {emotion(label): label for label in self.labels} | {
-            emotion(old): new for old, new in self.rename.items()
-        }
-        return ReadOptions(corpus.format, corpus.table, corpus.columns, rename, corpus.skip_missing, corpus.transcripts)
+        return ReadOptions(
+            corpus.format, corpus.table, corpus.columns, self.rename, corpus.skip_missing, corpus.transcripts,
+            spellings=self.labels,
+        )  # fmt: skip
 
     def with_options(self, options: ReadOptions) -> "Recipe":
         """The command line's, for the recipe's only corpus."""
@@ -218,6 +218,11 @@ class Recipe(Section):
         first, *others = (corpus.model_dump() for corpus in self.corpora)
         given["columns"] = first["columns"] | given.get("columns", {})
         return self.changed({"corpora": [first | given, *others], "rename": dict(options.rename)})
+
+
+@cache
+def _shipped(name: str) -> Classifier:
+    return Classifier.load(name)
 
 
 def pinned(settings: dict[str, Any]) -> FeatureSet:

@@ -10,13 +10,12 @@ import numpy as np
 
 from ser_core.analysis import Analyzer
 from ser_core.corpora import Clip, ReadOptions, trained_on
-from ser_core.corpora.clips import emotion
 from ser_core.errors import InputError
 from ser_core.files import make_folder, write_whole
 from ser_core.output import show, some, tell
 from ser_core.pipeline.informativeness import why_unavailable
 from ser_core.pipeline.languages import chosen_language
-from ser_core.pipeline.selection import merge, preferences, select
+from ser_core.pipeline.selection import preferences, select
 from ser_core.reports.documents import Table
 from ser_core.reports.experiment import Report
 from ser_core.reports.scores import interval
@@ -25,7 +24,7 @@ from ser_core.train import scores
 from ser_core.train.dataset import checked, labelled_clips
 from ser_core.train.extraction import features_of, timed_words
 from ser_core.train.scores import Answers
-from ser_core.train.views import View, clip_rng, whole
+from ser_core.train.views import View, clip_rng, top, whole
 from ser_core.types import Prediction, Word
 
 # By their columns' names.
@@ -44,12 +43,8 @@ def score_model(
 ) -> None:
     """Writes `predictions.csv`, `report.md` and `report.html`."""
     labels = analyzer.classifier.labels
-    layout, clips = labelled_clips(data, options)
-    spelling = {emotion(label): label for label in labels}
-    clips = [
-        replace(clip, emotion=spelling.get(emotion(clip.emotion), clip.emotion), language=language or clip.language)
-        for clip in clips
-    ]
+    layout, clips = labelled_clips(data, replace(options, spellings=labels))
+    clips = [replace(clip, language=language or clip.language) for clip in clips]
     warnings = [*_lacking(clips, labels), *_seen(analyzer, layout, data, clips)]
     for warning in warnings:
         tell(warning)
@@ -92,10 +87,8 @@ def _seen(analyzer: Analyzer, layout: str, data: Path, clips: Sequence[Clip]) ->
 
 def _score(analyzer: Analyzer, clips: list[Clip], metric: str, n: int) -> list[ScoredClip]:
     def views(clip: Clip, words: list[Word]) -> list[View]:
-        def top(scores: Sequence[float]) -> View:
-            return View(merge([words[position].span for position in select(scores, n, "top")]))
-
-        return [top(preferences(words, metric)), View(whole(words)), top(clip_rng(clip, 0).random(len(words)).tolist())]
+        at_random = clip_rng(clip, 0).random(len(words)).tolist()
+        return [View(top(words, preferences(words, metric), n)), View(whole(words)), View(top(words, at_random, n))]
 
     # Only those that the clips name, since each is a large download.
     languages = {chosen_language(clip.language) or "en" for clip in clips}

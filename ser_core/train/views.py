@@ -43,9 +43,9 @@ def whole(words: Sequence[Word]) -> tuple[Span, ...]:
     return (extent(words),)
 
 
-def top(words: Sequence[Word], n: int) -> tuple[Span, ...]:
-    """What the app's prediction hears under its default metric."""
-    return merge([words[position].span for position in select(preferences(words, "surprisal"), n, "top")])
+def top(words: Sequence[Word], scores: Sequence[float], n: int) -> tuple[Span, ...]:
+    """What the app's prediction hears."""
+    return merge([words[position].span for position in select(scores, n, "top")])
 
 
 def clip_rng(clip: Clip, seed: int) -> np.random.Generator:
@@ -69,7 +69,8 @@ def training_views(clip: Clip, words: Sequence[Word], count: int, sounds: Sounds
 
 def probe_views(clip: Clip, words: Sequence[Word], sounds: Sounds | None, seed: int) -> list[View]:
     """In the order of `Probe`."""
-    views = [View(whole(words)), View(top(words, 4)), View(top(words, 1))]
+    surprisal = preferences(words, "surprisal")
+    views = [View(whole(words)), View(top(words, surprisal, 4)), View(top(words, surprisal, 1))]
     views.append(View(whole(words), Channel(gain_db=QUIETER_DB)))
     if sounds and sounds.noises and sounds.rooms:
         views.append(View(whole(words), degraded_channel(clip_rng(clip, seed + 1), sounds)))

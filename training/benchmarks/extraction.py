@@ -17,7 +17,7 @@ from ser_core.pipeline.audio import load_audio
 from ser_core.pipeline.informativeness import LANGUAGE_MODELS
 from ser_core.train.dataset import checked
 from ser_core.train.extraction import extract_features, timed_words
-from ser_core.train.views import View, top, whole
+from ser_core.train.views import View, whole
 from ser_core.types import SAMPLE_RATE
 
 ENGLISH = {"en": LANGUAGE_MODELS["en"]}
@@ -27,7 +27,7 @@ def main(data: Path, scratch: Path) -> None:
     clips, features = checked(list(corpora.ravdess(data / "ravdess"))[::12]), Analyzer().classifier.feature_sets
     (scratch / "networks").symlink_to(cache_folder() / "networks")
     os.environ["SER_CACHE"] = str(scratch)
-    extract_features([clips.pop()], lambda _, words: [View(top(words, 1))], features, ENGLISH, "Loading")
+    extract_features([clips.pop()], lambda _, words: [View((words[0].span,))], features, ENGLISH, "Loading")
 
     start = time.perf_counter()
     timed_words(clips, ENGLISH, "Timing the words")
