@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 import transformers
 from media import DATA, KIDS, KIDS_WORDS, PENGUIN
@@ -27,10 +28,22 @@ def test_a_draft_changes_nothing_but_the_number_of_passes(draft, monkeypatch):
     encoded, passes = EncodedSpeech(load_audio(PENGUIN), TRANSCRIBERS[0]), []
     plain = encoded.transcribe("en")
     monkeypatch.setattr(encoded, "decoder", lambda *given, run=encoded.decoder: passes.append(1) or run(*given))
-    drafted = encoded.transcribe("en", draft)
+    drafted = encoded.transcribe("en", draft, per_pass=12)
     assert drafted.text == plain.text
     assert drafted.confidence == pytest.approx(plain.confidence, abs=0.02)
     assert len(passes) == 1 or draft != plain.text
+
+
+def test_following_close_ties_changes_only_a_doubtful_text():
+    speech, changed = load_audio(KIDS), 0
+    for seed in range(6):
+        noise = np.random.default_rng(seed).normal(0, speech.std(), speech.size).astype(np.float32)
+        encoded = EncodedSpeech(speech + noise, TRANSCRIBERS[0])
+        greedy, best = encoded.transcribe("en"), encoded.transcribe("en", branches=3)
+        assert encoded.transcribe("en", greedy.text, per_pass=12, branches=3).text == best.text
+        changed += best.text != greedy.text
+    assert changed
+    assert EncodedSpeech(speech, TRANSCRIBERS[0]).transcribe("en", branches=3).text == "Kids are talking by the door."
 
 
 def test_the_better_transcriber_is_asked_only_when_in_doubt(analyzer, monkeypatch):

@@ -10,7 +10,7 @@ from ser_core.pipeline.informativeness import LANGUAGE_MODELS, unigram_surprisal
 from ser_core.pipeline.languages import LANGUAGE_NAMES, language_name
 from ser_core.pipeline.segments import Segment
 from ser_core.pipeline.text import in_english_letters, in_latin_script, tokenize
-from ser_core.pipeline.transcript_check import SURELY_ENGLISH, similarity, spelling
+from ser_core.pipeline.transcript_check import SURELY_ENGLISH, matched_shares, similarity, spelling
 
 # Whisper takes short or accented English for other languages, so they must be this much likelier.
 ENGLISH_ODDS, ENGLISH_ODDS_IF_CHECKED = 15, 3  # the second is for a transcriber that checks another's answer
@@ -19,6 +19,7 @@ SUSPICIOUS_ODDS, SWITCH_ODDS = 3, 12
 # Whisper cannot be trusted to tell these apart in one phrase.
 RELATIVES = ("hi ur", "id ms jw su", "cs sk", "bg mk sl hr sr bs", "ru uk be", "da sv no nn", "es ca gl pt", "nl af")
 MIN_SWITCH_SECONDS = 1.2
+CONFIRMED = 0.8  # of the letters that the aligner hears in a phrase
 SAMPLE_PHRASES, SAMPLE_WORDS = 5, 40
 CANDIDATES = 4  # of Whisper's likeliest languages, which typed words decide between
 
@@ -51,6 +52,9 @@ def detect_typed_language(segments: Sequence[Segment], text: str) -> str:
 
 def by_language(segment: Segment, usual: str) -> Iterator[tuple[Segment, str]]:
     """The segment, cut wherever the language changes. Whisper would translate whatever is not in its first one."""
+    if usual == "en" and _is_all_english(segment):
+        yield segment, usual
+        return
     phrases = [segment.part(phrase) for phrase in segment.phrases]
     languages = [_own_language(phrase, usual) for phrase in phrases]
     if set(languages) != {usual}:  # the prior is spent: its unclear phrases are as likely in the other language
@@ -100,6 +104,12 @@ def _own_language(phrase: Segment, usual: str) -> str:
     if any({usual, language} <= set(family.split()) for family in RELATIVES):
         return usual
     return "en" if language == "en" or (usual == "en" and _is_english(phrase, language)) else language
+
+
+def _is_all_english(segment: Segment) -> bool:
+    """Whether the aligner confirms the English draft in every phrase, so that Whisper need not hear each alone."""
+    phrases = [segment.emissions.spelling_of(phrase) for phrase in segment.phrases]
+    return all(phrases) and min(matched_shares(phrases, spelling(tokenize(segment.draft("en").text)))) >= CONFIRMED
 
 
 def _is_english(phrase: Segment, rival: str) -> bool:

@@ -23,6 +23,9 @@ SHRIEK_LETTERS = 5  # and it must spell this many where the speech detector hear
 MOST = 0.85  # of a phrase
 # A draft stands if Whisper gives each word this probability, or the lower one and the aligner spells it alike.
 SURE_ALONE, SURE_IF_SPELLED = 0.8, 0.5
+# Checked in one pass of a decoder. Each costs time, and the aligner's spelling is seldom right for long.
+DRAFT_TOKENS, SPELLING_TOKENS = 12, 4
+BRANCHES = 3  # of the better transcriber's closest ties, which are followed to their end
 
 
 @dataclass
@@ -36,13 +39,17 @@ class Segment:
     # Not `cached_property`: in Python 3.11 all instances share its lock, so threads would take turns.
     _emissions: Emissions | None = field(default=None, init=False)
     _encoded: dict[str, EncodedSpeech] = field(default_factory=dict, init=False)
+    _drafts: dict[str, Transcript] = field(default_factory=dict, init=False)  # by language
+    _parts: dict[tuple[Span, ...], "Segment"] = field(default_factory=dict, init=False)
 
     @property
     def span(self) -> Span:
         return Span(self.phrases[0].start, self.phrases[-1].end)
 
     def part(self, *phrases: Span) -> "Segment":
-        return self if list(phrases) == list(self.phrases) else Segment(self.waveform, phrases, self.transcribers)
+        if phrases == tuple(self.phrases):
+            return self
+        return self._parts.setdefault(phrases, Segment(self.waveform, phrases, self.transcribers))
 
     @property
     def emissions(self) -> Emissions:
@@ -64,12 +71,17 @@ class Segment:
     def release(self) -> None:
         """Whisper's encodings take megabytes, which a long recording must not keep for every segment."""
         self._encoded.clear()
+        self._parts.clear()
 
     def draft(self, language: str) -> Transcript:
         """The first transcriber's text, or nothing for a sound such as a cough, for which Whisper invents words."""
-        encoded = self.encoded(self.transcribers[0])
-        transcript = encoded.transcribe(language)
-        return transcript if self._is_speech(transcript, language, encoded.no_speech()) else NOTHING
+        if language not in self._drafts:
+            encoded = self.encoded(self.transcribers[0])
+            guess = self.emissions.spelling.replace("|", " ").capitalize() + "." if language == "en" else ""
+            transcript = encoded.transcribe(language, guess, SPELLING_TOKENS)
+            is_speech = self._is_speech(transcript, language, encoded.no_speech())
+            self._drafts[language] = transcript if is_speech else NOTHING
+        return self._drafts[language]
 
     def transcribe(self, language: str) -> Transcript:
         """The draft, corrected by the better transcriber if any of its words is in doubt."""
@@ -80,7 +92,7 @@ class Segment:
             and (self.doubtful or not self._is_sure(transcript, language))
         ):
             encoded = self.encoded(self.transcribers[-1])
-            corrected = encoded.transcribe(language, draft=transcript.text)
+            corrected = encoded.transcribe(language, transcript.text, DRAFT_TOKENS, BRANCHES)
             if self.doubtful and not self._is_speech(corrected, language, encoded.no_speech()):
                 transcript = NOTHING  # one of them takes a bark for "no", but not both
             elif tokenize(corrected.text, language):

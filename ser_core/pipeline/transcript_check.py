@@ -38,9 +38,14 @@ def unwritten_letters(tokens: Sequence[Token], recognised: str) -> int:
 
 def heard_shares(tokens: Sequence[Token], recognised: str) -> list[float]:
     """For each word, the share of its letters that a recogniser's spelling has in their place."""
-    written = spelling(tokens)
-    is_heard = np.zeros(len(written), bool)
-    for start, _, size in SequenceMatcher(None, written, recognised, autojunk=False).get_matching_blocks():
-        is_heard[start : start + size] = True
-    starts = accumulate((len(token.letters) + 1 for token in tokens), initial=0)
-    return [float(is_heard[start:][: len(token.letters)].mean()) for token, start in zip(tokens, starts, strict=False)]
+    return matched_shares([token.letters for token in tokens], recognised)
+
+
+def matched_shares(pieces: Sequence[str], other: str) -> list[float]:
+    """The same for any pieces of a spelling. None may be empty."""
+    written = "|".join(pieces)
+    is_matched = np.zeros(len(written), bool)
+    for start, _, size in SequenceMatcher(None, written, other, autojunk=False).get_matching_blocks():
+        is_matched[start : start + size] = True
+    starts = accumulate((len(piece) + 1 for piece in pieces), initial=0)
+    return [float(is_matched[start:][: len(piece)].mean()) for piece, start in zip(pieces, starts, strict=False)]

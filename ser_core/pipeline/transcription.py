@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -27,7 +27,7 @@ LEAD_SECONDS = 0.3  # of silence in front, without which Whisper often drops the
 TOKENS_PER_SECOND, SPARE_TOKENS = 14, 12  # well above any real speech; only a loop gets there
 LOOP = re.compile(r"(.{2,80}?)\1{3,}.{0,80}$", re.DOTALL)
 IN_A_WORD = re.compile(r"\w|\ufffd")  # a token may be only a part of a letter
-DRAFT_TOKENS = 12  # checked in one pass of the decoder
+TIE_MARGIN = 1.0  # in log-probability
 MULTILINGUAL_TOKENS = 51_865  # the English-only checkpoints have one fewer
 
 
@@ -66,6 +66,56 @@ class Transcript:
 NOTHING = Transcript((), 0)
 
 
+class Draft(NamedTuple):
+    """A guess at the tokens, of which so many are checked in one pass of the decoder."""
+
+    tokens: list[int]
+    per_pass: int
+
+    def after(self, decoded: list[int]) -> list[int]:
+        """How it goes on from the latest token, at its nearest place here."""
+        if not decoded:
+            return self.tokens[: self.per_pass]
+        places = [place for place, token in enumerate(self.tokens, 1) if token == decoded[-1]]
+        place = min(places, key=lambda place: abs(place - len(decoded)), default=len(self.tokens))
+        return self.tokens[place : place + self.per_pass]
+
+
+class Tie(NamedTuple):
+    """A token that was nearly chosen."""
+
+    margin: float  # by which it lost
+    place: int
+    token: int
+    log_probability: float
+
+
+@dataclass
+class Hypothesis:
+    """A text as it is being decoded."""
+
+    tokens: list[int]
+    log_probabilities: list[float]  # of each token, and then of the end
+    past: list[Floats]  # the decoder's keys and values
+    ties: list[Tie] = field(default_factory=list)
+
+    @property
+    def score(self) -> float:
+        return sum(self.log_probabilities)
+
+    @property
+    def has_ended(self) -> bool:
+        return len(self.log_probabilities) > len(self.tokens)
+
+    def parted_at(self, tie: Tie, prompt_length: int) -> "Hypothesis":
+        """Up to the token that lost there, which the decoder has yet to read."""
+        return Hypothesis(
+            [*self.tokens[: tie.place], tie.token],
+            [*self.log_probabilities[: tie.place], tie.log_probability],
+            [part[:, : prompt_length + tie.place] for part in self.past],
+        )
+
+
 class Whisper:
     """A checkpoint's tokens, and which of them mean what."""
 
@@ -93,6 +143,15 @@ class Whisper:
             raise CheckpointError(f"{self.checkpoint} cannot transcribe the language {language!r}. Choose another.")
         task = [self.languages[language], self.transcribe] if self.is_multilingual else []
         return [self.start, *task, self.no_timestamps]
+
+    def ties(self, place: int, chosen: int, log_probabilities: Floats) -> list[Tie]:
+        """Those that would give another word, and not only other punctuation or letter case."""
+        best, piece, ties = float(log_probabilities[chosen]), self.tokenizer.decode([chosen]), []
+        for token in np.flatnonzero(log_probabilities > best - TIE_MARGIN).tolist():
+            other, own = self.tokenizer.decode([token]), float(log_probabilities[token])
+            if IN_A_WORD.search(piece) and IN_A_WORD.search(other) and other.lower() != piece.lower():
+                ties.append(Tie(best - own, place, token, own))
+        return ties
 
     def transcript(self, tokens: Sequence[int], log_probabilities: Sequence[float]) -> Transcript:
         pieces = [self.tokenizer.decode([token]) for token in tokens]
@@ -127,30 +186,50 @@ class EncodedSpeech:
         """Whisper's own probability that nobody speaks."""
         return float(np.exp(_log_softmax(self._after_start())[self.whisper.no_speech]))
 
-    def transcribe(self, language: str, draft: str = "") -> Transcript:
-        """Greedy decoding. A draft changes only the speed: its tokens are checked many at a time."""
-        whisper, past = self.whisper, self._no_past()
+    def transcribe(self, language: str, draft: str = "", per_pass: int = 0, branches: int = 0) -> Transcript:
+        """The likeliest of the greedy text and of so many others that part from it at its closest ties.
+
+        A draft changes only the speed: its tokens are checked `per_pass` at a time.
+        """
+        whisper, prompt = self.whisper, self.whisper.prompt(language)
         drafted = whisper.tokenizer.encode(f" {draft}", add_special_tokens=False).ids if draft else []
-        unread, tokens, log_probabilities = whisper.prompt(language), list[int](), list[float]()
-        while len(tokens) < SPARE_TOKENS + TOKENS_PER_SECOND * self.seconds:
-            guesses = _continuation(drafted, tokens)
-            logits, past = self._step(unread + guesses, past)
+        greedy = best = self._complete(Hypothesis([], [], self._no_past()), prompt, Draft(drafted, per_pass))
+        if not greedy.has_ended:
+            looping = whisper.transcript(greedy.tokens, greedy.log_probabilities)
+            return replace(looping, chunks=looping.chunks[: len(LOOP.sub(r"\1", looping.text).split())])
+        for tie in sorted(greedy.ties)[:branches]:
+            swapped = [*greedy.tokens[: tie.place], tie.token, *greedy.tokens[tie.place + 1 :]]
+            start = greedy.parted_at(tie, len(prompt))
+            branch = self._complete(start, [tie.token], Draft(swapped, per_pass), to_beat=best.score)
+            if branch.has_ended and branch.score > best.score:
+                best = branch
+        return whisper.transcript(best.tokens, best.log_probabilities)
+
+    def _complete(
+        self, hypothesis: Hypothesis, unread: list[int], draft: Draft, to_beat: float = -math.inf
+    ) -> Hypothesis:
+        """Greedily, after the tokens that its past still lacks. It is given up once it loops or falls behind."""
+        whisper, tokens = self.whisper, hypothesis.tokens
+        while len(tokens) < SPARE_TOKENS + TOKENS_PER_SECOND * self.seconds and hypothesis.score > to_beat:
+            guesses = draft.after(tokens)
+            logits, hypothesis.past = self._step(unread + guesses, hypothesis.past)
             if not tokens:
                 self._opening = logits[0]
             for accepted, scores in enumerate(logits[len(unread) - 1 :]):
                 scores[whisper.suppressed if tokens else whisper.suppressed_first] = -np.inf
-                token = int(scores[: whisper.end + 1].argmax())
-                log_probabilities.append(float(_log_softmax(scores[: whisper.end + 1])[token]))
+                log_probabilities = _log_softmax(scores[: whisper.end + 1])
+                token = int(log_probabilities.argmax())
+                hypothesis.log_probabilities.append(float(log_probabilities[token]))
                 if token == whisper.end:
-                    return whisper.transcript(tokens, log_probabilities)
+                    return hypothesis
+                hypothesis.ties += whisper.ties(len(tokens), token, log_probabilities)
                 tokens.append(token)
                 if guesses[accepted : accepted + 1] != [token]:
                     break
             if rejected := len(guesses) - accepted:
-                past = [part[:, :-rejected] for part in past]
+                hypothesis.past = [part[:, :-rejected] for part in hypothesis.past]
             unread = tokens[-1:]
-        looping = whisper.transcript(tokens, log_probabilities)
-        return replace(looping, chunks=looping.chunks[: len(LOOP.sub(r"\1", looping.text).split())])
+        return hypothesis
 
     def _after_start(self) -> Logits:
         """Whisper's first answer names the language, or says that nobody speaks."""
@@ -165,15 +244,6 @@ class EncodedSpeech:
     def _step(self, tokens: list[int], past: list[Floats]) -> tuple[Logits, list[Floats]]:
         logits, *longer = self.decoder(np.array([tokens], dtype=np.int64), *self.encoded, *past)
         return logits, longer
-
-
-def _continuation(draft: list[int], tokens: list[int]) -> list[int]:
-    """How the draft goes on from the latest token, at its nearest place there."""
-    if not tokens:
-        return draft[:DRAFT_TOKENS]
-    places = [place for place, token in enumerate(draft, 1) if token == tokens[-1]]
-    place = min(places, key=lambda place: abs(place - len(tokens)), default=len(draft))
-    return draft[place : place + DRAFT_TOKENS]
 
 
 def _log_softmax(logits: Logits) -> Floats:
