@@ -107,6 +107,7 @@ def test_an_unsure_answer_is_unsure_in_every_export(kids):
 def test_the_plane_is_a_weighted_mean_of_the_published_positions():
     assert position(Prediction({"sad": 1.0, "happy": 0.0})) == POSITIONS["sad"]
     assert position(Prediction({"sad": 0.5, "happy": 0.5})) == pytest.approx((0.09, 0.12))
+    assert position(Prediction({"Anger": 0.5, "ang": 0.5})) == POSITIONS["angry"]
     assert position(Prediction({"sad": 0.2, "sleepy": 0.8})) is None
 
 

@@ -28,6 +28,7 @@ from playwright.sync_api import expect
 from ser_core import Analyzer
 from ser_core.inference.checkpoints import cache_folder
 from ser_core.pipeline.audio import load_audio
+from ser_core.pipeline.classifier import Classifier
 
 
 @pytest.mark.parametrize("action", ["Kids by the door", "Clear", "Live mode"])
@@ -270,3 +271,17 @@ def test_visitors_are_not_shown_the_servers_troubles(chromium, tmp_path):
         expect(page.locator("#message")).to_contain_text("could not load its models")
         assert not re.search(r"Error|`|/", page.locator("#alerts").inner_text())
     assert "ser prepare" in (tmp_path / "log").read_text()
+
+
+def test_a_model_with_long_labels_that_cannot_be_calibrated(tmp_path, chromium, analyzer):
+    card, weights = analyzer.classifier.card, dict(analyzer.classifier.weights)
+    del weights["neutral"]
+    Classifier(card | {"labels": ["embarrassment", *card["labels"][1:]]}, weights).save(tmp_path / "mine")
+    with serving(tmp_path, "--model", str(tmp_path / "mine")) as app, visiting(chromium, app.address) as page:
+        expect(page.locator("#record")).to_have_text("Record")
+        upload(page, KIDS)
+        label = page.locator("#baseline .chance.top > :first-child")
+        expect(label).to_have_text("embarrassment")
+        assert label.evaluate("label => label.scrollWidth <= label.clientWidth")
+        page.locator("#model-chip").click()
+        expect(page.locator("#record")).to_have_text("Record it plainly")

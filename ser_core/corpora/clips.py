@@ -13,7 +13,7 @@ HIDDEN = (".", "~$")
 # Publishers' names for our emotions.
 SYNONYMS = {
     "anger": "angry", "fear": "fearful", "happiness": "happy", "sadness": "sad", "disgust": "disgusted",
-    "surprise": "surprised",
+    "surprise": "surprised", "ang": "angry", "hap": "happy", "neu": "neutral",
 }  # fmt: skip
 
 

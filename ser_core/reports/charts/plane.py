@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ser_core.corpora.clips import emotion
 from ser_core.reports.charts import LEGEND, SELECTED, colour, plain, slide
 from ser_core.reports.documents import GRID, LAYOUT, Figure
 from ser_core.types import Prediction, Result
@@ -21,17 +22,18 @@ def position(prediction: Prediction | None) -> tuple[float, float] | None:
     known = {
         label: chance
         for label, chance in (prediction.probabilities if prediction else {}).items()
-        if label in POSITIONS
+        if emotion(label) in POSITIONS
     }
     if sum(known.values()) < MOST:
         return None
-    valence, arousal = np.average([POSITIONS[label] for label in known], 0, list(known.values())).round(3).tolist()
+    points = [POSITIONS[emotion(label)] for label in known]
+    valence, arousal = np.average(points, 0, list(known.values())).round(3).tolist()
     return valence, arousal
 
 
 def plane_figure(result: Result) -> Figure:
-    known = [label for label in result.baseline.probabilities if label in POSITIONS]
-    others = [label for label in result.baseline.probabilities if label not in POSITIONS]
+    known = [emotion(label) for label in result.baseline.probabilities if emotion(label) in POSITIONS]
+    others = [label for label in result.baseline.probabilities if emotion(label) not in POSITIONS]
     data: list[Figure] = [{
         "type": "scatter", "mode": "markers+text", "showlegend": False, "hoverinfo": "skip",
         "text": [f"  {label}  " for label in known],  # clear of a ring round the point

@@ -22,7 +22,8 @@ const anyOf = (options, except) => {
 };
 
 const guide = { sentence: anyOf(SENTENCES), emotion: anyOf(EMOTIONS), hasSkipped: false, takes: 0 };
-const asksForPlain = () => !guide.hasSkipped && !state.calibration;
+let uncalibrated = []; // the models that cannot adapt to a voice
+const asksForPlain = () => !guide.hasSkipped && !state.calibration && !uncalibrated.includes(state.model);
 export const chosen = { language: "auto" }; // for the recordings to come
 let microphone = null; // { kind: "record" or "live", controller, isOpen }
 let limits;
@@ -181,7 +182,7 @@ async function onFetch() {
 }
 
 export function connectVoices(setup) {
-  limits = setup.limits;
+  ({ limits, uncalibrated } = setup);
   offer(setup.examples);
   ui.record.onclick = onRecord;
   ui.live.onclick = () => onLive();
