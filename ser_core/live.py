@@ -12,9 +12,10 @@ from ser_core.pipeline.utterances import ends_sentence
 from ser_core.pipeline.words import FoundWords
 from ser_core.types import SAMPLE_RATE, Span, Waveform
 
-STEP = SAMPLE_RATE // 4  # the speech is looked for this often, however the samples arrive
+STEP = SAMPLE_RATE // 8  # the speech is looked for this often, however the samples arrive
 LEAD = 2 * SAMPLE_RATE  # of silence kept, in which speech may have begun
-PAUSE_SECONDS = 0.7  # after which a finished sentence is shown at once
+PAUSE_SECONDS = 0.6  # after which a finished sentence is shown at once
+BRIEF_PAUSE_SECONDS = 0.25  # after which it is already transcribed, in case the pause lasts
 FLUENT_SECONDS = 3.0  # of talk without such a pause, after which it is searched for finished sentences
 SETTLED_SECONDS = 0.8  # of the next sentence, before Whisper's full stop in front of it is trusted
 MILLISECOND = SAMPLE_RATE // 1000  # cuts fall on these, as word times do
@@ -32,6 +33,7 @@ class Stream:
         self.examined = 0
         self.read_to = 0.0  # the seconds of `pending` that held no finished sentence when last transcribed
         self.hears_speech = False
+        self.latest: dict[float, FoundWords | None] = {}  # the last transcription of `pending`, by where it ended
 
     @property
     def received(self) -> int:
@@ -57,11 +59,14 @@ class Stream:
         if len(spans) > 1 or pause >= LONG_PAUSE_SECONDS:
             yield from self._take(speech.end, find_words)
             return
+        is_idle = self.examined + STEP > self.pending.size
+        if is_idle and BRIEF_PAUSE_SECONDS <= pause < PAUSE_SECONDS:
+            self._words_to(speech.end, find_words)
         has_paused, unread = pause >= PAUSE_SECONDS, speech.end - max(self.read_to, speech.start)
         if unread < (MARGIN_SECONDS if has_paused else FLUENT_SECONDS):
             return
         self.read_to = speech.end
-        if not (found := find_words(self.pending[: round(speech.end * SAMPLE_RATE)])):
+        if not (found := self._words_to(speech.end, find_words)):
             return
         if has_paused and ends_sentence(found.transcript):
             yield from self._take(speech.end, lambda _: found)
@@ -69,6 +74,11 @@ class Stream:
         settled = [words for words in found.utterances if words[0].start <= speech.end - SETTLED_SECONDS]
         if len(settled) > 1:
             yield from self._take((settled[-2][-1].end + settled[-1][0].start) / 2, find_words)
+
+    def _words_to(self, seconds: float, find_words: FindWords) -> FoundWords | None:
+        if seconds not in self.latest:
+            self.latest = {seconds: find_words(self.pending[: round(seconds * SAMPLE_RATE)])}
+        return self.latest[seconds]
 
     def _take(self, seconds: float, find_words: FindWords) -> Iterator[Piece]:
         piece = self.pending[: round(seconds * SAMPLE_RATE) // MILLISECOND * MILLISECOND]
@@ -80,7 +90,7 @@ class Stream:
 
     def _drop(self, samples: int) -> None:
         self.pending, self.start = self.pending[samples:], self.start + samples
-        self.examined = max(0, self.examined - samples)
+        self.examined, self.latest = max(0, self.examined - samples), {}
         self.read_to = max(0, self.read_to - samples / SAMPLE_RATE)
 
 

@@ -53,6 +53,14 @@ def test_every_sound_is_in_exactly_one_piece_however_the_samples_arrive(seed, ki
     assert heard[np.abs(samples) > 0.05].min() == 1
 
 
+def test_a_sentence_is_transcribed_once_and_before_its_pause_is_over(kids):
+    live, read_at, shown_at = Stream(), [], []
+    for chunk in np.array_split(np.concatenate([load_audio(KIDS), silence(1.2)]), 50):
+        shown_at += [live.received for _ in live.add(chunk, lambda _: read_at.append(live.received) or kids)]
+    assert len(read_at) == len(shown_at) == 1
+    assert shown_at[0] - read_at[0] > 0.2 * SAMPLE_RATE
+
+
 def test_silence_is_not_hoarded():
     stream = Stream()
     assert not list(stream.add(silence(30), find_words=None))

@@ -50,7 +50,7 @@ def main(data: Path, microphone: Path) -> None:
     print(f"{len(counts)} sentences in {ends[-1]:.0f} s: {(counts == 1).sum()} shown once, {(counts == 0).sum()} lost,")
     overlapping = (blocks[1:, 0] < blocks[:-1, 1]).sum()
     print(f"{(counts > 1).sum()} in parts, and {overlapping} blocks that overlap.")
-    print(f"Seconds from the last word to the chart: median {np.median(delays):.1f}, longest {delays.max():.1f},")
+    print(f"Seconds from the last word to the chart: median {np.median(delays):.2f}, longest {delays.max():.1f},")
     print(f"median of the last ten {np.median(delays[-10:]):.1f}. Resident MB each minute: {memory}")
 
 

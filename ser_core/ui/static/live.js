@@ -3,7 +3,7 @@ import { RATE, Tape } from "./microphone.js";
 import { send } from "./server.js";
 import { LATEST, changeTake, newTake, sources, state } from "./state.js";
 
-const SEND_MS = 200, MOST_SAMPLES = 5 * RATE;
+const SEND_MS = 80, MOST_SAMPLES = 5 * RATE;
 
 export function newLiveTake() {
   const tape = new Tape();
