@@ -160,8 +160,7 @@ def test_each_refusal_names_the_option_that_mends_it_until_the_folder_is_scored(
         command += mend
     assert ser(*command) == 0
     assert (
-        "from clips.csv. Speakers: 3. With a transcript: 12. Labels: Happiness 6, b 1, neutral 5"
-        in capsys.readouterr().err
+        "from clips.csv. Speakers: 3. With a transcript: 12. Labels: b 1, happy 6, neutral 5" in capsys.readouterr().err
     )
 
     predictions, report = pd.read_csv(tmp_path / "out/predictions.csv"), (tmp_path / "out/report.md").read_text()

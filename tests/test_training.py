@@ -75,7 +75,7 @@ def test_training_sees_the_features_that_the_app_serves_alone_or_among_others(an
     sets = analyzer.classifier.feature_sets
     rows = extraction.extract_features(
         checked(clips[:4]),
-        lambda _, words: [views.View(views.top(words, 4))],
+        lambda _, words: [views.View(views.top(words, [word.surprisal for word in words], 4))],
         sets,
         {"en": analyzer.language_models["en"]},
         "",

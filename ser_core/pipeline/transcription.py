@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from difflib import SequenceMatcher
 from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -28,6 +29,7 @@ TOKENS_PER_SECOND, SPARE_TOKENS = 14, 12  # well above any real speech; only a l
 LOOP = re.compile(r"(.{2,80}?)\1{3,}.{0,80}$", re.DOTALL)
 IN_A_WORD = re.compile(r"\w|\ufffd")  # a token may be only a part of a letter
 TIE_MARGIN = 1.0  # in log-probability
+MAX_REPLACED_TOKENS = 4  # by a branch. One that skips speech has less to be unsure of, and so would win
 MULTILINGUAL_TOKENS = 51_865  # the English-only checkpoints have one fewer
 
 
@@ -106,6 +108,11 @@ class Hypothesis:
     @property
     def has_ended(self) -> bool:
         return len(self.log_probabilities) > len(self.tokens)
+
+    def lacks(self, other: "Hypothesis") -> int:
+        """How many of the other's tokens."""
+        shared = SequenceMatcher(None, self.tokens, other.tokens, autojunk=False).get_matching_blocks()
+        return len(other.tokens) - sum(block.size for block in shared)
 
     def parted_at(self, tie: Tie, prompt_length: int) -> "Hypothesis":
         """Up to the token that lost there, which the decoder has yet to read."""
@@ -201,7 +208,7 @@ class EncodedSpeech:
             swapped = [*greedy.tokens[: tie.place], tie.token, *greedy.tokens[tie.place + 1 :]]
             start = greedy.parted_at(tie, len(prompt))
             branch = self._complete(start, [tie.token], Draft(swapped, per_pass), to_beat=best.score)
-            if branch.has_ended and branch.score > best.score:
+            if branch.has_ended and branch.score > best.score and branch.lacks(greedy) <= MAX_REPLACED_TOKENS:
                 best = branch
         return whisper.transcript(best.tokens, best.log_probabilities)
 

@@ -11,6 +11,7 @@ from ser_core.reports.charts import colour
 from ser_core.reports.takes import Labelled, answer, how_selected, quoted, verdict, whole_name
 from ser_core.types import SAMPLE_RATE, Prediction, Result, Waveform
 
+LETTER_EMS = 0.66  # in bold type
 MAX_LABEL_LETTERS = 14  # a longer label would leave its bar no room
 CARDS_STYLE = Path(__file__).with_name("cards.css")
 MAX_PLAYER_SECONDS = 120  # a longer sound would hold up every redrawing. The WAV export has it all
@@ -47,8 +48,8 @@ def _card(name: str, title: str, take: Labelled, pinned: Labelled | None) -> str
     if pinned and earlier:
         label += f'<p class="earlier">Pinned: {escape(answer(earlier))}{_truth(earlier, pinned.truth)}</p>'
     rows = "".join(_row(emotion, prediction, earlier) for emotion in prediction.probabilities)
-    width = min(MAX_LABEL_LETTERS, max(map(len, prediction.probabilities))) + 1
-    return f'<section class="card" id="{name}" style="--label-width:{width}ch">{heading}{label}{rows}</section>'
+    width = LETTER_EMS * (1 + min(MAX_LABEL_LETTERS, max(map(len, prediction.probabilities))))
+    return f'<section class="card" id="{name}" style="--label-width:{width:.1f}em">{heading}{label}{rows}</section>'
 
 
 def _truth(prediction: Prediction, truth: str) -> str:
