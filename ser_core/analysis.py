@@ -18,7 +18,8 @@ from ser_core.pipeline.informativeness import LANGUAGE_MODELS, language_model, w
 from ser_core.pipeline.languages import LANGUAGE_NAMES, chosen_language
 from ser_core.pipeline.selection import check_selection, join, merge, preferences, ranking, select
 from ser_core.pipeline.transcript_files import WordTier, read_transcript
-from ser_core.pipeline.transcription import TRANSCRIBERS, EncodedSpeech, whisper
+from ser_core.pipeline.transcription import TRANSCRIBERS, EncodedSpeech
+from ser_core.pipeline.whisper_tokens import whisper_tokens
 from ser_core.pipeline.words import FoundWords, find_words
 from ser_core.types import (
     METRICS,
@@ -216,7 +217,7 @@ class Analyzer:
         for checkpoint in named.values():
             language_model(checkpoint)  # one that was asked for by name must load
         self.language_models: Mapping[str, str] = LANGUAGE_MODELS | named
-        self.transcribers = [whisper(os.fspath(transcriber)).checkpoint] if transcriber else list(TRANSCRIBERS)
+        self.transcribers = [whisper_tokens(os.fspath(transcriber)).checkpoint] if transcriber else list(TRANSCRIBERS)
 
     @property
     def name(self) -> str:

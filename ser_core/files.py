@@ -33,10 +33,10 @@ def write_together(files: Mapping[Path, bytes | str], overwrite: bool = True) ->
     """No file gets its name until all are written. Without `overwrite`, a name that is taken is a `FileExistsError`."""
     partials = {path: path.with_name(f".{secrets.token_hex(8)}.partial") for path in files}
     unfinished = list(partials.values())
-    for folder in {path.parent for path in files}:
-        make_folder(folder)
     try:
         for path, content in files.items():
+            with suppress(FileExistsError):  # a file stands in the folder's place, as the write then says
+                path.parent.mkdir(parents=True)
             partials[path].write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
         if not overwrite:
             for path in files:

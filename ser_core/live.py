@@ -33,11 +33,17 @@ class Stream:
         self.examined = 0
         self.read_to = 0.0  # the seconds of `pending` that held no finished sentence when last transcribed
         self.hears_speech = False
+        self.language = "auto"
         self.latest: dict[float, FoundWords | None] = {}  # the last transcription of `pending`, by where it ended
 
     @property
     def received(self) -> int:
         return self.start + self.pending.size
+
+    def set_language(self, language: str) -> None:
+        """What was transcribed ahead for another language no longer holds."""
+        if language != self.language:
+            self.language, self.latest, self.read_to = language, {}, 0
 
     def add(self, samples: Waveform, find_words: FindWords, last: bool = False) -> Iterator[Piece]:
         """The pieces that these samples complete."""

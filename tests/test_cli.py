@@ -6,7 +6,6 @@ import sys
 import time
 from functools import partial
 
-import pytest
 from media import BAD_FILES, KIDS, PENGUIN
 
 from ser_core.cli import main
@@ -26,9 +25,9 @@ def test_json_lines_in_order_with_failures_among_them(kids, tmp_path):
         assert message in line["error"]
     assert "no such file" in lines[-2]["error"]
     expected = kids.compare().to_dict()
-    assert (lines[-1].keys(), lines[-1]["words"]) == (expected.keys(), expected["words"])
-    for name in ("prediction", "baseline"):
-        assert lines[-1][name]["probabilities"] == pytest.approx(expected[name]["probabilities"], abs=1e-5)
+    assert lines[-1].keys() == expected.keys()
+    for name in ("words", "prediction", "baseline"):
+        assert lines[-1][name] == expected[name]
 
 
 def test_options_and_the_table(capsys):

@@ -61,6 +61,15 @@ def test_a_sentence_is_transcribed_once_and_before_its_pause_is_over(kids):
     assert shown_at[0] - read_at[0] > 0.2 * SAMPLE_RATE
 
 
+def test_a_language_chosen_within_the_pause_holds_for_the_sentence_before_it(kids):
+    live, shown, stale = Stream(), [], []
+    for chunk in np.array_split(np.concatenate([load_audio(KIDS), silence(1.2)]), 50):
+        if stale:
+            live.set_language("de")
+        shown += live.add(chunk, lambda _: kids if stale else stale.append(True))
+    assert [found for _, found in shown] == [kids]
+
+
 def test_silence_is_not_hoarded():
     stream = Stream()
     assert not list(stream.add(silence(30), find_words=None))

@@ -10,7 +10,9 @@ from media import DATA, KIDS, KIDS_WORDS, PENGUIN
 from ser_core import Analyzer, InputError
 from ser_core.cli import main
 from ser_core.pipeline.audio import load_audio
+from ser_core.pipeline.decoding import skips_speech
 from ser_core.pipeline.transcription import TRANSCRIBERS, EncodedSpeech
+from ser_core.pipeline.whisper_tokens import whisper_tokens
 
 TINY = "openai/whisper-tiny"
 
@@ -27,7 +29,8 @@ TINY = "openai/whisper-tiny"
 def test_a_draft_changes_nothing_but_the_number_of_passes(draft, monkeypatch):
     encoded, passes = EncodedSpeech(load_audio(PENGUIN), TRANSCRIBERS[0]), []
     plain = encoded.transcribe("en")
-    monkeypatch.setattr(encoded, "decoder", lambda *given, run=encoded.decoder: passes.append(1) or run(*given))
+    network = encoded.decoder.network
+    monkeypatch.setattr(encoded.decoder, "network", lambda *given: passes.append(1) or network(*given))
     drafted = encoded.transcribe("en", draft, per_pass=12)
     assert drafted.text == plain.text
     assert drafted.confidence == pytest.approx(plain.confidence, abs=0.02)
@@ -46,11 +49,25 @@ def test_following_close_ties_changes_only_a_doubtful_text():
     assert EncodedSpeech(speech, TRANSCRIBERS[0]).transcribe("en", branches=3).text == "Kids are talking by the door."
 
 
+@pytest.mark.parametrize(
+    ("branch", "greedy", "skips"),
+    [
+        ("I know it.", "Yes. I know it.", True),
+        ("I know it.", "I know it, and so do all of you.", True),
+        ("I went away.", "I went a way.", False),
+        ("Yes, I know it.", "Yes. I knew it.", False),
+    ],
+)
+def test_a_branch_may_change_words_but_not_drop_a_sentence(branch, greedy, skips):
+    vocabulary = whisper_tokens(TRANSCRIBERS[-1])
+    assert skips_speech(vocabulary.encode(branch), vocabulary.encode(greedy), vocabulary) == skips
+
+
 def test_the_better_transcriber_is_asked_only_when_in_doubt(analyzer, monkeypatch):
     asked, transcribe = [], EncodedSpeech.transcribe
 
     def spy(self, *given, **named):
-        asked.append(self.whisper.checkpoint)
+        asked.append(self.vocabulary.checkpoint)
         return transcribe(self, *given, **named)
 
     monkeypatch.setattr(EncodedSpeech, "transcribe", spy)

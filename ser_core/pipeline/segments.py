@@ -8,8 +8,9 @@ from ser_core.pipeline.alignment import Emissions, compute_emissions
 from ser_core.pipeline.audio import cut
 from ser_core.pipeline.speech import MAX_SEGMENT_SECONDS, find_phrases, find_speech, loud_part
 from ser_core.pipeline.text import tokenize
+from ser_core.pipeline.transcript import NOTHING, Transcript
 from ser_core.pipeline.transcript_check import SAME_SPEECH, heard_shares, similarity, spelling
-from ser_core.pipeline.transcription import NOTHING, EncodedSpeech, Transcript
+from ser_core.pipeline.transcription import EncodedSpeech
 from ser_core.types import SAMPLE_RATE, Span, Waveform
 
 MIN_SECONDS = 0.1

@@ -9,8 +9,8 @@ from ser_core.pipeline.language_detection import by_language, detect_language, s
 from ser_core.pipeline.languages import LANGUAGE_NAMES, language_name
 from ser_core.pipeline.segments import NO_SPEECH, Segment
 from ser_core.pipeline.text import tokenize
+from ser_core.pipeline.transcript import NOTHING, Transcript
 from ser_core.pipeline.transcript_check import heard_shares
-from ser_core.pipeline.transcription import NOTHING, Transcript
 from ser_core.pipeline.utterances import Passage, TimedText, TimedToken, gaps
 from ser_core.types import Span
 
