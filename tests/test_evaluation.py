@@ -1,13 +1,16 @@
 """That no score leaks, on planted features whose right scores are known."""
 
+from collections import Counter
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from ser_core.corpora import Clip, trained_on
+from ser_core.corpora.clips import thinned
 from ser_core.reports.scores import headline
 from ser_core.train import evaluation, heads, scores
 from ser_core.train.dataset import Dataset
@@ -169,3 +172,14 @@ def test_whether_a_model_was_trained_on_a_speaker(layout, folder, speaker, expec
         {"name": "lab", "folder": "mine", "format": "table", "speakers": ["", "anna"]},
     ]
     assert trained_on({"data": data}, layout, folder, speaker) is expected
+
+
+@pytest.mark.parametrize("every", [1, 2, 3, 6])
+def test_thinning_keeps_each_speakers_emotions_and_every_sentence_whatever_the_files_order(every):
+    cells = product("abcd", "ABCDEFGHIJKL", "uvwxyz")
+    clips = [Clip(Path(speaker + text + emotion), emotion, speaker, text=text) for speaker, text, emotion in cells]
+    kept = thinned(clips, every)
+    counts = Counter((clip.speaker, clip.emotion) for clip in kept)
+    assert list(counts.values()) == [12 // every] * 24
+    assert len({clip.text for clip in kept}) == 12
+    assert kept == [clip for clip in clips if clip in kept]

@@ -1,6 +1,7 @@
 """What every reader gives, and the audio files that it looks among."""
 
 import os
+import random
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
@@ -55,6 +56,13 @@ class ReadOptions:
 def emotion(name: str) -> str:
     name = " ".join(unicodedata.normalize("NFKC", name).lower().split()).rstrip(".")
     return SYNONYMS.get(name, name)
+
+
+def thinned(clips: Sequence[Clip], every: int) -> list[Clip]:
+    """One in so many of each speaker's clips of each emotion. A stride would keep step with the files' own order."""
+    places = random.Random(0).sample(range(len(clips)), len(clips))
+    places.sort(key=lambda place: (clips[place].speaker, clips[place].emotion))
+    return [clips[place] for place in sorted(places[::every])]
 
 
 def audio_files(folder: Path) -> list[Path]:

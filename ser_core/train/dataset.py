@@ -10,6 +10,7 @@ from sklearn.model_selection import GroupKFold
 
 from ser_core import corpora
 from ser_core.corpora import Clip, ReadOptions, audio_files
+from ser_core.corpora.clips import thinned
 from ser_core.errors import InputError
 from ser_core.output import some, tell
 from ser_core.pipeline.audio import load_audio
@@ -47,7 +48,7 @@ class Dataset:
             if others:
                 tell(f"Skipping labels that the recipe lacks: {some(others)}. Keep one with --map {others[0]}=LABEL.")
             kept = [replace(clip, corpus=corpus.name) for clip in clips if clip.emotion not in others]
-            found[corpus.name] = kept[:: corpus.every]
+            found[corpus.name] = thinned(kept, corpus.every)
             if not found[corpus.name]:
                 raise InputError(f"{folder} has no clips with the recipe's labels, {', '.join(recipe.labels)}.")
         trained = {clip.emotion for corpus in recipe.corpora if corpus.views for clip in found[corpus.name]}

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from ser_core.corpora import Clip
+from ser_core.corpora.clips import thinned
 from ser_core.train.dataset import Dataset
 from ser_core.train.extraction import Viewer, extract_features
 from ser_core.train.feature_table import FeatureTable
@@ -46,8 +47,8 @@ class DatasetFeatures:
         """Every clip whole and as its top 4 words. The other views cost more, so a large corpus is thinned for them."""
         dataset, recipe = self.dataset, self.dataset.recipe
         sounds = dataset.sounds(held_out=True)
-        thinned = clips[:: math.ceil(len(clips) / recipe.evaluation.max_test_clips)]
-        in_full = set(thinned)
+        sample = thinned(clips, math.ceil(len(clips) / recipe.evaluation.max_test_clips))
+        in_full = set(sample)
 
         def viewer(clip: Clip, words: list[Word]) -> list[View]:
             views = probe_views(clip, words, sounds, recipe.seed)
@@ -55,7 +56,7 @@ class DatasetFeatures:
 
         yield _table(dataset, clips, viewer, f"{name}, testing")
         if recipe.evaluation.transcribe and name in (*recipe.cross_validated, *dataset.test_only):
-            untold = [replace(clip, text="", language="", transcript=None) for clip in thinned]
+            untold = [replace(clip, text="", language="", transcript=None) for clip in sample]
             rows = _table(dataset, untold, viewer, f"{name}, transcribed")
             rows = rows.where(rows.view < Probe.TOP_1)
             yield replace(rows, view=rows.view + Probe.TRANSCRIBED_WHOLE)

@@ -38,7 +38,7 @@ class Corpus(Section):
     transcripts: bool = False  # use those beside the recordings
     views: Annotated[int, Field(ge=0)] = 6  # of each clip, for training; 0 makes it a test set only
     weight: Positive = 1
-    every: Count = 1  # use every n-th clip
+    every: Count = 1  # use one clip in so many
     held_out: list[str] = []  # speakers who are tested and never trained on
     credit: str = ""
 
