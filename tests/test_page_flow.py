@@ -5,6 +5,7 @@ import json
 import random
 import re
 from contextlib import ExitStack
+from functools import cache
 
 import numpy as np
 import pytest
@@ -187,6 +188,7 @@ def test_live_mode_does_not_hear_the_pages_own_sound(launch, app):
 def test_after_hundreds_of_random_actions_the_page_shows_what_python_gives(page, analyzer, two_sentences):
     rng, files = random.Random(0), {file.name: file for file in (KIDS, PENGUIN, COFFEE, two_sentences)}
     analyzers = {"default": analyzer, "paper-egemaps": Analyzer("paper-egemaps")}
+    analysed = cache(lambda model, file: analyzers[model].analyze(file))
 
     def click(selector):
         """At once, without waiting for any answer."""
@@ -220,8 +222,8 @@ def test_after_hundreds_of_random_actions_the_page_shows_what_python_gives(page,
         settle(page)
         metric, mode, model = (page.locator(f"#{name} :checked").input_value() for name in ("metric", "mode", "model"))
         is_calibrated = page.locator("#calibration-chip").inner_text().startswith("Calibrated to")
-        voice = analyzers[model].calibrate(COFFEE) if is_calibrated else None
-        analysis = analyzers[model].analyze(files[page.locator("#clip-name").inner_text()], voice=voice)
+        voice = analysed(model, COFFEE).as_voice() if is_calibrated else None
+        analysis = analysed(model, files[page.locator("#clip-name").inner_text()]).with_voice(voice)
         if page.locator("#utterance").is_visible() and (
             place := page.locator("#utterance").evaluate("s => s.selectedIndex")
         ):

@@ -35,6 +35,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read when ONNX Runtime is
 Session: TypeAlias = Callable[..., list[NDArray[Any]]]  # a loaded network, from arrays to arrays
 
 CONVERSION_VERSION = 3  # raise it when `networks` or `quantisation` changes what a network computes
+SPIN_MICROSECONDS = 20  # enough to bridge two operators. Longer takes the cores from a browser or another visitor
 
 _sessions: dict[tuple[Spec, int | None], Session] = {}
 _loading: dict[Spec, threading.Lock] = {}  # one for each network, so that a download holds up no other
@@ -110,6 +111,7 @@ def open_onnx(model: str | bytes, threads: int = 1) -> Session:
     # An idle network holds neither cores nor memory: its threads stop with the pass, and all share one arena.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     options.add_session_config_entry("session.use_env_allocators", "1")
+    options.add_session_config_entry("session.intra_op.spin_duration_us", str(SPIN_MICROSECONDS))
     session = ort.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     names = [given.name for given in session.get_inputs()]
     return lambda *arrays: session.run(None, dict(zip(names, arrays, strict=True)))
