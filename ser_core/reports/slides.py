@@ -82,7 +82,7 @@ def slides() -> list[Slide]:
             [
                 _measured("Surprising words", SELECTED, new_sentences, "surprisal", "share"),
                 _measured("Random words", GREY, new_sentences, "random", "share"),
-                _measured("First words", GREEN, new_sentences, "first", "share"),
+                _measured("Last words", GREEN, new_sentences, "last", "share"),
             ],
             "Share of the speech heard",
             "%",
