@@ -149,18 +149,19 @@ def under_avx2(samples: list[Sample], folder: Path) -> dict[str, float]:
     return dict(json.loads(output))
 
 
+def cell(times: list[float], bare: list[float]) -> str:
+    if not np.isfinite(times).all():
+        return "not run"
+    spread = f" ± {1000 * np.std(times):.0f}" if len(set(times)) > 1 else ""
+    return f"{1000 * np.mean(times):,.0f}{spread} ({np.mean(times) / np.mean(bare):.2f}x)"
+
+
 def report(times: dict[str, dict[str, list[float]]]) -> None:
     columns = ["bare label", "obvious pipeline", "Python", "Python, typed", "new selection", "CLI", "page"]
     print("Mean ms ± standard deviation over clips, and the ratio to the bare label.\n")
     print("| Clips |", " | ".join(columns), "|\n|" + "---|" * (len(columns) + 1))
     for name, row in times.items():
-        cells = (
-            f"{1000 * np.mean(row[column]):,.0f} ± {1000 * np.std(row[column]):.0f} "
-            f"({np.mean(row[column]) / np.mean(row['bare label']):.2f}x)"
-            if np.isfinite(row[column]).all()
-            else "not run"
-            for column in columns
-        )
+        cells = (cell(row[column], row["bare label"]) for column in columns)
         print(f"| {name} ({len(row['page'])}) |", " | ".join(cells), "|")
 
 
