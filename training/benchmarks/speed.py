@@ -1,6 +1,6 @@
 """Our analysis beside two rivals, in one run, on clips that no cache has seen. Linux only.
 
-python training/benchmarks/speed.py CORPORA [--quick]
+python training/benchmarks/speed.py CORPORA [--quick] [--short]
 """
 
 import argparse
@@ -26,7 +26,7 @@ from ser_core.pipeline.audio import encode, load_audio
 from ser_core.types import SAMPLE_RATE, Waveform
 
 HERE = Path(__file__).parent
-USUAL = "3-5 s"
+USUAL, LONG = "3-5 s", ("15 s", "60 s", "600 s")
 DOUBTFUL = HERE.parents[1] / "tests/data/symbols.flac"  # it needs both transcribers
 # From the start of the upload to the frame after both the chart and the predictions are drawn.
 STOPWATCH = """() => new Promise((resolve) => {
@@ -165,8 +165,8 @@ def report(times: dict[str, dict[str, list[float]]]) -> None:
         print(f"| {name} ({len(row['page'])}) |", " | ".join(cells), "|")
 
 
-def main(data: Path, folder: Path, quick: bool) -> None:
-    groups = make_samples(data, folder)
+def main(data: Path, folder: Path, quick: bool, short: bool) -> None:
+    groups = {name: own for name, own in make_samples(data, folder).items() if not (short and name in LONG)}
     first = groups["2 s"].pop()[0]  # only ever warms things up
     named = [(name, sample) for name, samples in groups.items() for sample in samples]
     files, usual = [file for _, (file, _) in named], [sample for name, sample in named if name.startswith(USUAL)]
@@ -182,6 +182,8 @@ def main(data: Path, folder: Path, quick: bool) -> None:
             for column, value in (row | {"CLI": cli[name][0], "page": drawn}).items():
                 times[group][column].append(value)
     report(times)
+    if short:
+        return
 
     ours, theirs = (
         np.median([process([*command, file])[0][0] for file, _ in usual[:3]])
@@ -202,6 +204,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, nargs="?")
     parser.add_argument("--quick", action="store_true", help="spare the obvious pipeline its minutes on 600 s")
+    parser.add_argument("--short", action="store_true", help="only the table, for clips of up to 5 s")
     parser.add_argument("--only", type=json.loads, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.only:
@@ -210,4 +213,4 @@ if __name__ == "__main__":
         print(json.dumps({name: np.mean([timing[name] for timing in timings]) for name in timings[0]}))
     else:
         with tempfile.TemporaryDirectory() as scratch:
-            main(options.data, Path(scratch), options.quick)
+            main(options.data, Path(scratch), options.quick, options.short)
