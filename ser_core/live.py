@@ -20,7 +20,7 @@ FLUENT_SECONDS = 3.0  # of talk without such a pause, after which it is searched
 SETTLED_SECONDS = 0.8  # of the next sentence, before Whisper's full stop in front of it is trusted
 MILLISECOND = SAMPLE_RATE // 1000  # cuts fall on these, as word times do
 
-FindWords: TypeAlias = Callable[[Waveform], FoundWords | None]
+FindWords: TypeAlias = Callable[[Waveform, str], FoundWords | None]  # of a piece, in the chosen language
 Piece: TypeAlias = tuple[Span, FoundWords]  # where it lies in the stream, and its words in its own times
 
 
@@ -40,13 +40,12 @@ class Stream:
     def received(self) -> int:
         return self.start + self.pending.size
 
-    def set_language(self, language: str) -> None:
-        """What was transcribed ahead for another language no longer holds."""
-        if language != self.language:
-            self.language, self.latest, self.read_to = language, {}, 0
-
-    def add(self, samples: Waveform, find_words: FindWords, last: bool = False) -> Iterator[Piece]:
+    def add(
+        self, samples: Waveform, find_words: FindWords, language: str = "auto", last: bool = False
+    ) -> Iterator[Piece]:
         """The pieces that these samples complete."""
+        if language != self.language:  # what was transcribed ahead no longer holds
+            self.language, self.latest, self.read_to = language, {}, 0
         self.pending = np.concatenate([self.pending, samples])
         while self.examined + STEP <= self.pending.size:
             self.examined += STEP
@@ -75,7 +74,7 @@ class Stream:
         if not (found := self._words_to(speech.end, find_words)):
             return
         if has_paused and ends_sentence(found.transcript):
-            yield from self._take(speech.end, lambda _: found)
+            yield from self._take(speech.end, lambda *_: found)
             return
         settled = [words for words in found.utterances if words[0].start <= speech.end - SETTLED_SECONDS]
         if len(settled) > 1:
@@ -83,13 +82,13 @@ class Stream:
 
     def _words_to(self, seconds: float, find_words: FindWords) -> FoundWords | None:
         if seconds not in self.latest:
-            self.latest = {seconds: find_words(self.pending[: round(seconds * SAMPLE_RATE)])}
+            self.latest = {seconds: find_words(self.pending[: round(seconds * SAMPLE_RATE)], self.language)}
         return self.latest[seconds]
 
     def _take(self, seconds: float, find_words: FindWords) -> Iterator[Piece]:
         piece = self.pending[: round(seconds * SAMPLE_RATE) // MILLISECOND * MILLISECOND]
         span = Span(self.start / SAMPLE_RATE, (self.start + piece.size) / SAMPLE_RATE)
-        found = find_words(piece)
+        found = find_words(piece, self.language)
         self._drop(piece.size)
         if found:
             yield span, found
@@ -100,7 +99,7 @@ class Stream:
         self.read_to = max(0, self.read_to - samples / SAMPLE_RATE)
 
 
-def piece_words(analyzer: Analyzer, chosen: str | None, latest: str, piece: Waveform) -> FoundWords | None:
+def piece_words(analyzer: Analyzer, latest: str, piece: Waveform, chosen: str) -> FoundWords | None:
     """A talk goes on whatever one piece holds. A word or two may sound like a language that we lack."""
     for language in (chosen, None, latest):
         try:

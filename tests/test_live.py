@@ -19,7 +19,7 @@ def test_fluent_talk_is_shown_a_sentence_at_a_time_and_cut_as_a_file_is(analyzer
     while offset < stream.size:
         chunk = stream[offset : offset + rng.integers(1, 8000)]
         offset += chunk.size
-        for span, piece in live.add(chunk, partial(piece_words, analyzer, None, "en"), last=offset == stream.size):
+        for span, piece in live.add(chunk, partial(piece_words, analyzer, "en"), last=offset == stream.size):
             starts += [span.start + words[0].start for words in piece.utterances]
             delays += [offset / SAMPLE_RATE - span.start - words[-1].end for words in piece.utterances]
     from_file = analyzer.analyze_waveform(stream, "", None, None).utterances
@@ -35,7 +35,7 @@ def test_every_sound_is_in_exactly_one_piece_however_the_samples_arrive(seed, ki
     pauses = [0] * 8 + list(rng.uniform(0, 5, 4))
     samples = np.concatenate([part for pause in pauses for part in (silence(pause), clips[rng.integers(3)])])
 
-    def find_words(piece):
+    def find_words(piece, language):
         return FoundWords(["Unfinished", "Finished."][piece.size // 320 % 2], kids.words, [])
 
     def cut(sizes):
@@ -56,18 +56,17 @@ def test_every_sound_is_in_exactly_one_piece_however_the_samples_arrive(seed, ki
 def test_a_sentence_is_transcribed_once_and_before_its_pause_is_over(kids):
     live, read_at, shown_at = Stream(), [], []
     for chunk in np.array_split(np.concatenate([load_audio(KIDS), silence(1.2)]), 50):
-        shown_at += [live.received for _ in live.add(chunk, lambda _: read_at.append(live.received) or kids)]
+        shown_at += [live.received for _ in live.add(chunk, lambda *_: read_at.append(live.received) or kids)]
     assert len(read_at) == len(shown_at) == 1
     assert shown_at[0] - read_at[0] > 0.2 * SAMPLE_RATE
 
 
 def test_a_language_chosen_within_the_pause_holds_for_the_sentence_before_it(kids):
-    live, shown, stale = Stream(), [], []
+    live, shown, asked = Stream(), [], []
     for chunk in np.array_split(np.concatenate([load_audio(KIDS), silence(1.2)]), 50):
-        if stale:
-            live.set_language("de")
-        shown += live.add(chunk, lambda _: kids if stale else stale.append(True))
-    assert [found for _, found in shown] == [kids]
+        shown += live.add(chunk, lambda _, language: asked.append(language) or kids, "de" if asked else "auto")
+    assert asked == ["auto", "de"]
+    assert len(shown) == 1
 
 
 def test_silence_is_not_hoarded():

@@ -74,8 +74,7 @@ def test_the_default_recipe_keeps_held_out_sounds_apart(corpora):
 
 
 def test_ordinary_speech_is_neutral(analyzer, corpora):
-    clips = read(corpora / "plain-test")[1]
-    labels = [analyzer.analyze(clip.path, clip.text, "en").compare().baseline.label for clip in clips[::2]]
+    labels = [analyzer.analyze(clip.path).compare().baseline.label for clip in read(corpora / "plain-test")[1]]
     assert labels.count("neutral") >= 0.85 * len(labels) > 0
 
 

@@ -37,9 +37,8 @@ def hear(visitor: Visitor, analyzer: Analyzer, chunk: Chunk, samples: Waveform) 
         recording.append(samples[recording.waveform.size - chunk.offset :])
         stream = recording.stream = recording.stream or Stream(start=round(chunk.known * SAMPLE_RATE))
         latest = recording.parts[-1].language if recording.parts else "en"
-        stream.set_language(chunk.language)
-        find_words = partial(piece_words, analyzer, chunk.language, latest)
-        for span, found in stream.add(recording.waveform[stream.received :], find_words, chunk.last):
+        find_words = partial(piece_words, analyzer, latest)
+        for span, found in stream.add(recording.waveform[stream.received :], find_words, chunk.language, chunk.last):
             part = Part(start=span.start, end=span.end, language=found.language)
             recording.words[part] = found.shifted(span.start)
             recording.parts.append(part)

@@ -50,7 +50,7 @@ def main(data: Path, development: bool) -> None:
         from_file = [extent(words) for words in analyzer.analyze_waveform(waveform, "", None, None).utterances]
         live = [
             extent(words)
-            for span, piece in Stream().add(waveform, partial(piece_words, analyzer, None, "en"), last=True)
+            for span, piece in Stream().add(waveform, partial(piece_words, analyzer, "en"), last=True)
             for words in piece.shifted(span.start).utterances
         ]
         rows.append([", ".join(names), *tally(from_file, sentences), *tally(live, sentences)])
