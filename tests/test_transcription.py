@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 import transformers
-from media import DATA, KIDS, KIDS_WORDS, PENGUIN
+from media import DATA, KIDS, KIDS_WORDS, PENGUIN, SPREADSHEET, silence
 
 from ser_core import Analyzer, InputError
 from ser_core.cli import main
@@ -13,6 +13,7 @@ from ser_core.pipeline.audio import load_audio
 from ser_core.pipeline.decoding import skips_speech
 from ser_core.pipeline.transcription import TRANSCRIBERS, EncodedSpeech
 from ser_core.pipeline.whisper_tokens import whisper_tokens
+from ser_core.types import SAMPLE_RATE
 
 TINY = "openai/whisper-tiny"
 
@@ -75,6 +76,23 @@ def test_the_better_transcriber_is_asked_only_when_in_doubt(analyzer, monkeypatc
     assert asked == [TRANSCRIBERS[0]]
     analyzer.analyze(DATA / "symbols.flac")
     assert asked[1:] == list(TRANSCRIBERS)
+
+
+def test_in_a_long_segment_only_the_doubtful_sentence_is_heard_again(analyzer, monkeypatch):
+    clips = [load_audio(clip) for clip in (SPREADSHEET, PENGUIN, DATA / "symbols.flac")]
+    heard, encode = [], EncodedSpeech.__init__
+
+    def spy(self, speech, checkpoint):
+        heard.append((checkpoint, speech.size / SAMPLE_RATE))
+        encode(self, speech, checkpoint)
+
+    monkeypatch.setattr(EncodedSpeech, "__init__", spy)
+    together = np.concatenate([part for clip in clips for part in (clip, silence(0.6))])
+    *sure, doubtful = analyzer.analyze((together, SAMPLE_RATE)).sentences
+    assert sure == ["Once upon a time there was a spreadsheet.", "I opened the door of the fridge and found a penguin."]
+    assert doubtful.startswith("Don't email the cafe, because 50% of NASA")
+    [again] = [seconds for checkpoint, seconds in heard if checkpoint == TRANSCRIBERS[-1]]
+    assert again == pytest.approx(clips[-1].size / SAMPLE_RATE, abs=1)
 
 
 @pytest.mark.parametrize("is_multilingual", [True, False])

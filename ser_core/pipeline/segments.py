@@ -87,19 +87,28 @@ class Segment:
     def transcribe(self, language: str) -> Transcript:
         """The draft, corrected by the better transcriber if any of its words is in doubt."""
         transcript = self.draft(language)
-        if (
-            transcript.text
-            and len(self.transcribers) > 1
-            and (self.doubtful or not self._is_sure(transcript, language))
-        ):
-            encoded = self.encoded(self.transcribers[-1])
-            corrected = encoded.transcribe(language, transcript.text, DRAFT_TOKENS, BRANCHES)
-            if self.doubtful and not self._is_speech(corrected, language, encoded.no_speech()):
-                transcript = NOTHING  # one of them takes a bark for "no", but not both
-            elif tokenize(corrected.text, language):
-                transcript = corrected
+        if self.needs_correction(transcript, language, self.span):
+            transcript = self.corrected(transcript, language)
         self.release()
         return transcript
+
+    def needs_correction(self, draft: Transcript, language: str, part: Span) -> bool:
+        """Whether the draft of that part is in doubt, and there is a better transcriber to ask."""
+        if not draft.text or len(self.transcribers) == 1:
+            return False
+        tokens = tokenize(draft.text, language)
+        shares = heard_shares(tokens, self.emissions.spelling_of(part))
+        return self.doubtful or any(
+            probability < (SURE_IF_SPELLED if share == 1 else SURE_ALONE)
+            for probability, share in zip(draft.probabilities(tokens), shares, strict=True)
+        )
+
+    def corrected(self, draft: Transcript, language: str) -> Transcript:
+        encoded = self.encoded(self.transcribers[-1])
+        better = encoded.transcribe(language, draft.text, DRAFT_TOKENS, BRANCHES)
+        if self.doubtful and not self._is_speech(better, language, encoded.no_speech()):
+            return NOTHING  # one of them takes a bark for "no", but not both
+        return better if tokenize(better.text, language) else draft
 
     def _is_speech(self, transcript: Transcript, language: str, no_speech: float) -> bool:
         if not self.doubtful and no_speech <= MAYBE_NO_SPEECH:
@@ -110,14 +119,6 @@ class Segment:
             return confirmed and len(letters) >= SHRIEK_LETTERS
         invented = no_speech > LIKELY_NO_SPEECH and transcript.confidence < GUESSING
         return confirmed or (len(letters) > STRAY_LETTERS and not invented)
-
-    def _is_sure(self, transcript: Transcript, language: str) -> bool:
-        tokens = tokenize(transcript.text, language)
-        shares = heard_shares(tokens, self.emissions.spelling)
-        return all(
-            probability >= (SURE_IF_SPELLED if share == 1 else SURE_ALONE)
-            for probability, share in zip(transcript.probabilities(tokens), shares, strict=True)
-        )
 
 
 def find_segments(waveform: Waveform, transcribers: Sequence[str], is_one_utterance: bool = False) -> list[Segment]:

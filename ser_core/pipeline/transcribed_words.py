@@ -1,6 +1,8 @@
 """Speech without a text -> timed words."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate, pairwise
 
 from ser_core.errors import InputError, NoWordsError
 from ser_core.pipeline.alignment import align, fits
@@ -15,6 +17,7 @@ from ser_core.pipeline.utterances import Passage, TimedText, TimedToken, gaps
 from ser_core.types import Span
 
 MAX_ROUNDS = 5  # of transcribing what Whisper skipped
+CORRECTED_WHOLE_SECONDS = 8.0  # in so little speech, a full stop of the draft may itself be the mistake
 DOUBT_LEFT = 0.25  # of Whisper's doubt about a word, when the aligner spells the same
 
 
@@ -27,7 +30,7 @@ def time_transcribed(segments: Sequence[Segment], chosen: str | None, hooks: Hoo
             if language not in LANGUAGE_NAMES:
                 left_out.append((part.span, language))
                 continue
-            text, words = transcribe_and_time(part, language)
+            text, words = complete_and_time(part, _transcribe_by_sentence(part, language), language)
             if words:
                 texts.append(text)
                 passages.append(Passage(words, language))
@@ -50,9 +53,41 @@ def time_transcribed(segments: Sequence[Segment], chosen: str | None, hooks: Hoo
     return TimedText(" ".join(texts), [own for passage in passages for own in passage.utterances()], notes)
 
 
-def transcribe_and_time(segment: Segment, language: str) -> tuple[str, list[TimedToken]]:
+def _transcribe_by_sentence(segment: Segment, language: str) -> Transcript:
+    """Where some sentences of a long draft stand, the better transcriber hears only the others."""
+    sentences = _drafted_sentences(segment, language) if segment.span.duration > CORRECTED_WHOLE_SECONDS else []
+    doubts = [segment.needs_correction(draft, language, span) for span, draft in sentences]
+    if all(doubts):
+        return segment.transcribe(language)
+    parts = [
+        segment.part(span).corrected(draft, language) if is_in_doubt else draft
+        for (span, draft), is_in_doubt in zip(sentences, doubts, strict=True)
+    ]
+    return replace(parts[0], chunks=tuple(chunk for part in parts for chunk in part.chunks))
+
+
+def _drafted_sentences(segment: Segment, language: str) -> list[tuple[Span, Transcript]]:
+    """End to end. None if the draft skips speech or invents a sentence, since its cuts cannot then be trusted."""
+    draft = segment.draft(language)
+    words = _timed(segment, draft, language)
+    if not words or segment.doubtful or any(map(segment.has_words, gaps(words, segment.span))):
+        return []
+    sentences = Passage(words, language).utterances()
+    if not all(segment.has_words(sentence.span) for sentence in sentences):
+        return []
+    pauses = [(before.span.end + after.span.start) / 2 for before, after in pairwise(sentences)]
+    places = draft.chunk_of([word.token for word in words])
+    starts = [places[first] for first in accumulate(len(sentence.words) for sentence in sentences[:-1])]
+    edges = zip([segment.span.start, *pauses, segment.span.end], [0, *starts, len(draft.chunks)], strict=True)
+    return [
+        (Span(start, end), replace(draft, chunks=draft.chunks[first:last]))
+        for (start, first), (end, last) in pairwise(edges)
+    ]
+
+
+def complete_and_time(segment: Segment, heard: Transcript, language: str) -> tuple[str, list[TimedToken]]:
     """Whisper sometimes skips a sentence, as when the voice changes. The aligner hears that, and it is sent back."""
-    transcript, words, fuller = NOTHING, list[TimedToken](), segment.transcribe(language)
+    transcript, words, fuller = NOTHING, list[TimedToken](), heard
     tried: set[Span] = set()
     for _ in range(MAX_ROUNDS):
         if fuller.text == transcript.text or not (timed := _timed(segment, fuller, language)):

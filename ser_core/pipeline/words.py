@@ -11,7 +11,7 @@ from ser_core.pipeline.languages import chosen_language
 from ser_core.pipeline.segments import NO_SPEECH, find_segments
 from ser_core.pipeline.text import excerpts, tidy, tokenize
 from ser_core.pipeline.tier_words import from_tier
-from ser_core.pipeline.transcribed_words import time_transcribed, transcribe_and_time
+from ser_core.pipeline.transcribed_words import complete_and_time, time_transcribed
 from ser_core.pipeline.transcript_files import WordTier
 from ser_core.pipeline.transcription import TRANSCRIBERS
 from ser_core.pipeline.typed_words import time_tokens, time_typed
@@ -85,7 +85,7 @@ def corpus_words(
         if tokens := tokenize(text, language):
             timed = time_tokens(tokens, segments)
         else:
-            timed = [transcribe_and_time(segment, language)[1] for segment in segments]
+            timed = [complete_and_time(segment, segment.transcribe(language), language)[1] for segment in segments]
     if not any(timed):
         raise NoWordsError(NO_SPEECH)
     return _scored([Passage([word for words in timed for word in words], language)], language_models)
