@@ -104,12 +104,13 @@ def test_a_layer_that_does_not_exist(speech):
 
 
 def test_a_killed_or_damaged_conversion_is_redone_and_unsigned_weights_agree(speech, tmp_path, monkeypatch):
-    monkeypatch.setenv("SER_CACHE", str(tmp_path))
     spec = WhisperLayersSpec(WHISPER, (2,))
     native = runtime.converted(spec)
     expected = runtime.open_onnx(str(native))(speech[None])[0]
+    monkeypatch.setenv("SER_CACHE", str(tmp_path))
     monkeypatch.setattr(runtime, "signed_weights_overflow", lambda: True)
     unsigned = runtime.converted_path(spec)
+    unsigned.parent.mkdir()
     unsigned.with_suffix(".partial").write_bytes(native.read_bytes()[:1000])
     assert runtime.open_onnx(str(runtime.converted(spec)))(speech[None])[0] == pytest.approx(expected, abs=1e-4)
     assert not list(tmp_path.rglob("*.partial"))

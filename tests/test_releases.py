@@ -12,6 +12,12 @@ from ser_core.ui.models import model_summary
 RELEASE = DATA / "release-0.1.0"
 
 
+@pytest.fixture(autouse=True)
+def float32(monkeypatch):
+    """Processors round int8 differently, which can move a word's edge, and these tiny models' answers with it."""
+    monkeypatch.setenv("SER_RUNTIME", "torch")
+
+
 def assert_same_answers(model, lab, tolerance):
     analyzer = Analyzer(model)
     voice, expected = analyzer.calibrate(lab / "0-0-neutral.wav"), json.loads((RELEASE / "answers.json").read_text())
@@ -29,7 +35,7 @@ def assert_same_answers(model, lab, tolerance):
 
 
 def test_a_model_folder(lab):
-    assert_same_answers(RELEASE / "model", lab, 0.01)  # other processors round int8 differently
+    assert_same_answers(RELEASE / "model", lab, 0.01)
     assert "<b>100%</b> (whole utterance)" in model_summary(Analyzer(RELEASE / "model"))
 
 

@@ -1,6 +1,7 @@
 """Whisper: the draft, its correction, and other checkpoints."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,9 +12,11 @@ from ser_core import Analyzer, InputError
 from ser_core.cli import main
 from ser_core.pipeline.audio import load_audio
 from ser_core.pipeline.decoding import skips_speech
+from ser_core.pipeline.segments import Segment
+from ser_core.pipeline.transcript import Chunk, Transcript
 from ser_core.pipeline.transcription import TRANSCRIBERS, EncodedSpeech
 from ser_core.pipeline.whisper_tokens import whisper_tokens
-from ser_core.types import SAMPLE_RATE
+from ser_core.types import SAMPLE_RATE, Span
 
 TINY = "openai/whisper-tiny"
 
@@ -111,3 +114,20 @@ def test_any_whisper_from_a_folder_can_transcribe(tmp_path, capsys, is_multiling
 def test_a_transcriber_must_be_a_whisper():
     with pytest.raises(InputError, match="not a Whisper checkpoint"):
         Analyzer(transcriber="openai-community/gpt2")
+
+
+@pytest.mark.parametrize(
+    ("letters", "text", "confidence", "kept"),
+    [
+        ("U", "you", -1.8, ""),  # pouring water
+        ("HU", "H-", -1.1, ""),  # a sneeze
+        ("AL", "All", -1.9, "All"),
+        ("GG", "Greg.", -0.3, "Greg."),
+    ],
+)
+def test_stray_letters_do_not_confirm_a_guess(letters, text, confidence, kept, monkeypatch):
+    heard = Transcript((Chunk(text, 0.1),), confidence)
+    whisper = SimpleNamespace(transcribe=lambda *_: heard, no_speech=lambda: 0.65)
+    monkeypatch.setattr(Segment, "emissions", SimpleNamespace(spelling=letters))
+    monkeypatch.setattr(Segment, "encoded", lambda *_: whisper)
+    assert Segment(silence(1), [Span(0, 1)], TRANSCRIBERS).draft("en").text == kept

@@ -20,7 +20,8 @@ NO_SPEECH = "No speech found. Check that the microphone is not muted, move close
 MAYBE_NO_SPEECH, LIKELY_NO_SPEECH = 0.3, 0.6
 GUESSING = -1.0  # the mean log-probability of Whisper's tokens, below which it has little to go on
 STRAY_LETTERS = 2  # the aligner spells this many from a mere noise
-SHRIEK_LETTERS = 5  # and it must spell this many where the speech detector heard nothing
+SAME_WORD = 0.75  # so few letters resemble a guess by chance, as U does "you", and must be this similar
+SHRIEK_LETTERS = 5  # the aligner must spell this many where the speech detector heard nothing
 MOST = 0.85  # of a phrase
 # A draft stands if Whisper gives each word this probability, or the lower one and the aligner spells it alike.
 SURE_ALONE, SURE_IF_SPELLED = 0.8, 0.5
@@ -114,11 +115,13 @@ class Segment:
         if not self.doubtful and no_speech <= MAYBE_NO_SPEECH:
             return True
         letters = self.emissions.spelling
-        confirmed = similarity(spelling(tokenize(transcript.text, language)), letters) >= SAME_SPEECH
+        is_stray, is_guess = len(letters) <= STRAY_LETTERS, transcript.confidence < GUESSING
+        needed = SAME_WORD if is_stray and is_guess else SAME_SPEECH
+        confirmed = similarity(spelling(tokenize(transcript.text, language)), letters) >= needed
         if self.doubtful:
             return confirmed and len(letters) >= SHRIEK_LETTERS
-        invented = no_speech > LIKELY_NO_SPEECH and transcript.confidence < GUESSING
-        return confirmed or (len(letters) > STRAY_LETTERS and not invented)
+        invented = is_guess and no_speech > LIKELY_NO_SPEECH
+        return confirmed or not (is_stray or invented)
 
 
 def find_segments(waveform: Waveform, transcribers: Sequence[str], is_one_utterance: bool = False) -> list[Segment]:
