@@ -1,17 +1,20 @@
 """Our rearranged and converted networks against plain transformers."""
 
-import shutil
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 import transformers
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
 from media import KIDS
 
 from ser_core import Analyzer, InputError
 from ser_core.inference import hardware, runtime
 from ser_core.inference.checkpoints import REVISIONS
+from ser_core.inference.quantisation import in_safe_pairs
 from ser_core.inference.specs import WhisperLayersSpec
 from ser_core.pipeline.audio import load_audio, normalised
 from ser_core.pipeline.features import FeatureSet, extract
@@ -103,20 +106,32 @@ def test_a_layer_that_does_not_exist(speech):
         extract(speech, [FeatureSet("encoder", WHISPER, layers=(5,))])
 
 
-def test_a_killed_or_damaged_conversion_is_redone_and_unsigned_weights_agree(speech, tmp_path, monkeypatch):
-    spec = WhisperLayersSpec(WHISPER, (2,))
-    native = runtime.converted(spec)
-    expected = runtime.open_onnx(str(native))(speech[None])[0]
+@given(arrays(np.float32, array_shapes(min_dims=2, max_dims=2), elements=st.floats(-9, 9, width=32)))
+def test_no_input_makes_a_pair_of_weights_overflow_16_bits(weight):
+    rounded, scale = in_safe_pairs(weight)
+    for first in range(0, len(weight), 2):
+        pair = rounded[first : first + 2].astype(int)
+        assert 255 * max(pair.clip(min=0).sum(axis=0).max(), -pair.clip(max=0).sum(axis=0).min()) < 2**15
+    assert (np.abs(rounded * scale - weight) <= 0.501 * scale).all()
+    assert (scale <= 2.001 * np.abs(weight).max(axis=0).clip(min=1e-12) / 127).all()
+
+
+def test_a_killed_or_damaged_conversion_is_redone_and_safe_pairs_agree_with_float32(speech, tmp_path, monkeypatch):
     monkeypatch.setenv("SER_CACHE", str(tmp_path))
     monkeypatch.setattr(runtime, "signed_weights_overflow", lambda: True)
-    unsigned = runtime.converted_path(spec)
-    unsigned.parent.mkdir()
-    unsigned.with_suffix(".partial").write_bytes(native.read_bytes()[:1000])
-    assert runtime.open_onnx(str(runtime.converted(spec)))(speech[None])[0] == pytest.approx(expected, abs=1e-4)
+    spec = WhisperLayersSpec(WHISPER, (2,))
+    path = runtime.converted_path(spec)
+    path.parent.mkdir()
+    path.with_suffix(".partial").write_bytes(b"half a network")
+    fast = runtime.open_onnx(str(runtime.converted(spec)))(speech[None])[0]
+    exact = runtime.build(spec)(torch.from_numpy(speech)[None]).numpy()
+    assert np.linalg.norm(fast - exact) < 0.05 * np.linalg.norm(exact)
     assert not list(tmp_path.rglob("*.partial"))
-    unsigned.write_bytes(native.read_bytes()[:1000])
-    monkeypatch.setattr(runtime, "_convert", lambda _, path: shutil.copy(native, path))
-    assert runtime.load(spec)(speech[None])[0] == pytest.approx(expected, abs=1e-4)
+
+    whole = path.read_bytes()
+    path.write_bytes(whole[:1000])
+    monkeypatch.setattr(runtime, "_convert", lambda _, path: path.write_bytes(whole))
+    assert runtime.load(spec)(speech[None])[0] == pytest.approx(fast, abs=1e-4)
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a torch that cannot use a GPU")

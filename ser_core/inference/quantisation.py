@@ -9,6 +9,8 @@ import numpy as np
 import onnx
 import soundfile
 import torch
+from numpy.typing import NDArray
+from onnx.numpy_helper import from_array, to_array
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from onnxruntime.quantization.matmul_nbits_quantizer import DefaultWeightOnlyQuantConfig, MatMulNBitsQuantizer
 from torch import Tensor, nn
@@ -17,7 +19,7 @@ from ser_core.examples import example_clips
 from ser_core.inference import runtime
 from ser_core.inference.networks.base import Network, linear
 from ser_core.inference.specs import Spec
-from ser_core.types import SPEECH_RMS
+from ser_core.types import SPEECH_RMS, Floats
 
 UNEVEN_FRAMES = 4  # the largest frame over the median one, above which each frame gets a scale of its own
 GELU_FLOOR = 0.2  # no activation lies further below zero
@@ -100,7 +102,7 @@ def calibration_speech() -> Tensor:
     return torch.from_numpy(speech * np.float32(SPEECH_RMS / speech.std(dtype=np.float64)))[None]
 
 
-def convert(spec: Spec, unsigned: bool, path: Path) -> None:
+def convert(spec: Spec, limit_pairs: bool, path: Path) -> None:
     network = runtime.build(spec)
     example = network.example(calibration_speech())
     prepare(network, example)
@@ -113,19 +115,25 @@ def convert(spec: Spec, unsigned: bool, path: Path) -> None:
         quantiser.process()
         model = quantiser.model.model
     else:
+        weights = {tensor.name: to_array(tensor) for tensor in model.graph.initializer} if limit_pairs else {}
         quantize_dynamic(model, path, ["MatMul"], per_channel=True, weight_type=QuantType.QInt8, nodes_to_exclude=exact)
         model = onnx.load(path, format="protobuf")
-        if unsigned:
-            make_unsigned(model)
+        stored = {tensor.name: tensor for tensor in model.graph.initializer}
+        for name, weight in weights.items():
+            if f"{name}_quantized" in stored:
+                for part, values in zip((f"{name}_quantized", f"{name}_scale"), in_safe_pairs(weight), strict=True):
+                    stored[part].CopyFrom(from_array(values, part))
     path.write_bytes(model.SerializeToString())
 
 
-def make_unsigned(model: onnx.ModelProto) -> None:
-    """Add 128 to the weights and to their zero points: the same numbers, through kernels that cannot saturate."""
-    for tensor in model.graph.initializer:
-        if tensor.data_type == onnx.TensorProto.INT8:
-            shifted = (onnx.numpy_helper.to_array(tensor).astype(np.int16) + 128).astype(np.uint8)
-            tensor.CopyFrom(onnx.numpy_helper.from_array(shifted, tensor.name))
+def in_safe_pairs(weight: Floats) -> tuple[NDArray[np.int8], Floats]:
+    """An (input, output) matrix in int8, and each column's scale, such that no two neighbours add up to over 128.
+
+    Their products with 8-bit inputs then fit in 16 bits. It costs a fraction of a bit, where halving each costs one.
+    """
+    pair_sums = np.add.reduceat(weight, range(0, len(weight), 2))
+    scale = np.abs(np.concatenate([weight, pair_sums])).max(axis=0).clip(min=1e-12) / 127
+    return np.round(weight / scale).astype(np.int8), scale
 
 
 if __name__ == "__main__":

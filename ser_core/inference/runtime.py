@@ -34,7 +34,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read when ONNX Runtime is
 
 Session: TypeAlias = Callable[..., list[NDArray[Any]]]  # a loaded network, from arrays to arrays
 
-CONVERSION_VERSION = 3  # raise it when `networks` or `quantisation` changes what a network computes
+CONVERSION_VERSION = 4  # raise it when `networks` or `quantisation` changes what a network computes
 SPIN_MICROSECONDS = 20  # enough to bridge two operators. Longer takes the cores from a browser or another visitor
 
 _sessions: dict[tuple[Spec, int | None], Session] = {}
