@@ -30,9 +30,9 @@ def time_transcribed(segments: Sequence[Segment], chosen: str | None, hooks: Hoo
             if language not in LANGUAGE_NAMES:
                 left_out.append((part.span, language))
                 continue
-            text, words = complete_and_time(part, _transcribe_by_sentence(part, language), language)
+            transcript, words = complete_and_time(part, _transcribe_by_sentence(part, language), language)
             if words:
-                texts.append(text)
+                texts.append(transcript.text)
                 passages.append(Passage(words, language))
         segment.release()
     heard = [passage.language for passage in passages] + [language for _, language in left_out]
@@ -85,20 +85,27 @@ def _drafted_sentences(segment: Segment, language: str) -> list[tuple[Span, Tran
     ]
 
 
-def complete_and_time(segment: Segment, heard: Transcript, language: str) -> tuple[str, list[TimedToken]]:
-    """Whisper sometimes skips a sentence, as when the voice changes. The aligner hears that, and it is sent back."""
+def complete_and_time(
+    segment: Segment, heard: Transcript, language: str, rounds: int = MAX_ROUNDS
+) -> tuple[Transcript, list[TimedToken]]:
+    """Whisper sometimes skips a sentence, as when the voice changes. The aligner hears that, and it is sent back.
+
+    Each gap is completed by itself, since the aligner would stretch other words over what it still lacked.
+    """
     transcript, words, fuller = NOTHING, list[TimedToken](), heard
     tried: set[Span] = set()
-    for _ in range(MAX_ROUNDS):
+    for rounds_left in reversed(range(rounds)):
         if fuller.text == transcript.text or not (timed := _timed(segment, fuller, language)):
             break
         transcript, words = fuller, timed
         places = [*transcript.chunk_of([word.token for word in words]), len(transcript.chunks)]
         for place, gap in reversed(list(zip(places, gaps(words, segment.span), strict=True))):
-            if gap not in tried and segment.has_words(gap):
+            if rounds_left and gap not in tried and segment.has_words(gap):
                 tried.add(gap)
-                fuller = fuller.with_inserted(place, segment.part(gap).transcribe(language))
-    return transcript.text, words
+                part = segment.part(gap)
+                skipped, _ = complete_and_time(part, part.transcribe(language), language, rounds_left)
+                fuller = fuller.with_inserted(place, skipped)
+    return transcript, words
 
 
 def _timed(segment: Segment, transcript: Transcript, language: str) -> list[TimedToken]:

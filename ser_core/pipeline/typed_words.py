@@ -62,7 +62,7 @@ def time_typed(segments: Sequence[Segment], text: str, chosen: str | None, hooks
     if is_refusable and mean_similarity(_spellings(timed), by_whisper) < SAME_SPEECH:
         raise InputError(MISMATCH)
 
-    timed = list(map(_with_confidence, timed, by_aligner, by_whisper))
+    timed = list(map(_with_confidence, timed, segments, by_whisper))
     timed = list(map(_without_stolen_time, timed, segments))
     utterances = [
         _in_own_language(utterance, segment) if len(tokens) > len(utterance.words) else utterance
@@ -107,10 +107,16 @@ def _whisper_spelling(segment: Segment, usual: str) -> str:
     return spelling(tokens)
 
 
-def _with_confidence(words: Sequence[TimedToken], *recognised: str) -> list[TimedToken]:
+def _with_confidence(words: Sequence[TimedToken], segment: Segment, by_whisper: str) -> list[TimedToken]:
     """By the recogniser that heard more of each word. Several in a row that neither heard were not said."""
     tokens = [word.token for word in words]
-    shares = [max(each) for each in zip(*(heard_shares(tokens, letters) for letters in recognised), strict=True)]
+    # Over a whole segment, a sentence that is said twice may be matched with the wrong take.
+    by_sentence = [
+        share
+        for sentence in (Passage(words, "").utterances() if words else [])
+        for share in heard_shares(sentence.tokens, segment.emissions.spelling_of(sentence.span))
+    ]
+    shares = map(max, by_sentence, heard_shares(tokens, segment.emissions.spelling), heard_shares(tokens, by_whisper))
     confidences: list[float] = []
     for is_doubtful, group in groupby(shares, key=lambda share: share < DOUBTFUL):
         run = [max(share, LEAST_DOUBT) for share in group]
