@@ -121,8 +121,9 @@ def convert(spec: Spec, limit_pairs: bool, path: Path) -> None:
         stored = {tensor.name: tensor for tensor in model.graph.initializer}
         for name, weight in weights.items():
             if f"{name}_quantized" in stored:
-                for part, values in zip((f"{name}_quantized", f"{name}_scale"), in_safe_pairs(weight), strict=True):
-                    stored[part].CopyFrom(from_array(values, part))
+                rounded, scale = in_safe_pairs(weight)
+                stored[f"{name}_quantized"].CopyFrom(from_array(rounded, f"{name}_quantized"))
+                stored[f"{name}_scale"].CopyFrom(from_array(scale, f"{name}_scale"))
     path.write_bytes(model.SerializeToString())
 
 
