@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
 from typing import NamedTuple
 
 import numpy as np
 
 from ser_core.inference import runtime
 from ser_core.inference.specs import WhisperDecoderSpec
+from ser_core.pipeline.matching import matches
 from ser_core.pipeline.utterances import ends_sentence
 from ser_core.pipeline.whisper_tokens import WhisperTokens
 from ser_core.types import Floats, Logits
@@ -147,8 +147,7 @@ class Decoder:
 
 def skips_speech(branch: list[int], greedy: list[int], vocabulary: WhisperTokens) -> bool:
     """Such a branch has less to be unsure of, and so would win. It lacks many tokens, or a short sentence."""
-    shared = SequenceMatcher(None, branch, greedy, autojunk=False).get_matching_blocks()
-    if len(greedy) - sum(block.size for block in shared) > MAX_REPLACED_TOKENS:
+    if len(greedy) - len(matches(branch, greedy)) > MAX_REPLACED_TOKENS:
         return True
     words, before = (vocabulary.tokenizer.decode(tokens).split() for tokens in (branch, greedy))
     return len(words) < len(before) and sum(map(ends_sentence, words)) < sum(map(ends_sentence, before))

@@ -1,11 +1,11 @@
 """Whether a text is what was said, judged by its spelling against a recogniser's."""
 
 from collections.abc import Sequence
-from difflib import SequenceMatcher
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 
+from ser_core.pipeline.matching import letter_matches
 from ser_core.pipeline.text import Token
 
 # Similarities of two spellings, from 0 to 1. Unrelated sentences stay below 0.5.
@@ -19,7 +19,7 @@ def spelling(tokens: Sequence[Token]) -> str:
 
 
 def similarity(first: str, second: str) -> float:
-    return SequenceMatcher(None, first, second, autojunk=False).ratio() if first and second else 0.0
+    return 2 * len(letter_matches(first, second)) / len(first + second) if first and second else 0.0
 
 
 def mean_similarity(written: Sequence[str], recognised: Sequence[str]) -> float:
@@ -31,8 +31,8 @@ def mean_similarity(written: Sequence[str], recognised: Sequence[str]) -> float:
 def unwritten_letters(tokens: Sequence[Token], recognised: str) -> int:
     """How many more letters a recogniser has than the text, both in all and in one place."""
     written = spelling(tokens)
-    changes = SequenceMatcher(None, written, recognised, autojunk=False).get_opcodes()
-    in_one_place = max(((last - first) - (end - start) for _, start, end, first, last in changes), default=0)
+    pairs = [(0, 0), *letter_matches(written, recognised), (len(written), len(recognised))]
+    in_one_place = max(after - before for before, after in pairwise(heard - typed for typed, heard in pairs))
     return min(in_one_place, len(recognised) - len(written))
 
 
@@ -45,7 +45,6 @@ def matched_shares(pieces: Sequence[str], other: str) -> list[float]:
     """The same for any pieces of a spelling. None may be empty."""
     written = "|".join(pieces)
     is_matched = np.zeros(len(written), bool)
-    for start, _, size in SequenceMatcher(None, written, other, autojunk=False).get_matching_blocks():
-        is_matched[start : start + size] = True
+    is_matched[[place for place, _ in letter_matches(written, other)]] = True
     starts = accumulate((len(piece) + 1 for piece in pieces), initial=0)
     return [float(is_matched[start:][: len(piece)].mean()) for piece, start in zip(pieces, starts, strict=False)]

@@ -110,13 +110,7 @@ def _whisper_spelling(segment: Segment, usual: str) -> str:
 def _with_confidence(words: Sequence[TimedToken], segment: Segment, by_whisper: str) -> list[TimedToken]:
     """By the recogniser that heard more of each word. Several in a row that neither heard were not said."""
     tokens = [word.token for word in words]
-    # Over a whole segment, a sentence that is said twice may be matched with the wrong take.
-    by_sentence = [
-        share
-        for sentence in (Passage(words, "").utterances() if words else [])
-        for share in heard_shares(sentence.tokens, segment.emissions.spelling_of(sentence.span))
-    ]
-    shares = map(max, by_sentence, heard_shares(tokens, segment.emissions.spelling), heard_shares(tokens, by_whisper))
+    shares = map(max, heard_shares(tokens, segment.emissions.spelling), heard_shares(tokens, by_whisper))
     confidences: list[float] = []
     for is_doubtful, group in groupby(shares, key=lambda share: share < DOUBTFUL):
         run = [max(share, LEAST_DOUBT) for share in group]
