@@ -116,6 +116,11 @@ def test_no_input_makes_a_pair_of_weights_overflow_16_bits(weight):
     assert (scale <= 2.001 * np.abs(weight).max(axis=0).clip(min=1e-12) / 127).all()
 
 
+def test_this_processor_multiplies_safe_pairs_exactly():
+    rounded, _ = in_safe_pairs(np.random.default_rng(0).uniform(-1, 1, (768, 256)).astype(np.float32))
+    assert (runtime.product_with_full_inputs(rounded) == 255 * rounded.sum(axis=0)).all()
+
+
 def test_a_killed_or_damaged_conversion_is_redone_and_safe_pairs_agree_with_float32(speech, tmp_path, monkeypatch):
     monkeypatch.setenv("SER_CACHE", str(tmp_path))
     monkeypatch.setattr(runtime, "signed_weights_overflow", lambda: True)

@@ -1,6 +1,7 @@
 """Whisper: the draft, its correction, and other checkpoints."""
 
 import json
+from itertools import pairwise
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,6 +14,7 @@ from ser_core.cli import main
 from ser_core.pipeline.audio import load_audio
 from ser_core.pipeline.decoding import skips_speech
 from ser_core.pipeline.segments import Segment
+from ser_core.pipeline.transcribed_words import complete_and_time
 from ser_core.pipeline.transcript import Chunk, Transcript
 from ser_core.pipeline.transcription import TRANSCRIBERS, EncodedSpeech
 from ser_core.pipeline.whisper_tokens import whisper_tokens
@@ -96,6 +98,29 @@ def test_in_a_long_segment_only_the_doubtful_sentence_is_heard_again(analyzer, m
     assert doubtful.startswith("Don't email the cafe, because 50% of NASA")
     [again] = [seconds for checkpoint, seconds in heard if checkpoint == TRANSCRIBERS[-1]]
     assert again == pytest.approx(clips[-1].size / SAMPLE_RATE, abs=1)
+
+
+def test_a_stretch_that_whisper_skipped_may_have_a_skip_of_its_own(monkeypatch):
+    said = {KIDS: "Kids are talking by the door.", SPREADSHEET: "Once upon a time there was a spreadsheet."}
+    order = [KIDS, SPREADSHEET] * 2
+    clips = [np.concatenate([load_audio(clip), silence(0.6)]) for clip in order]
+    edges = np.cumsum([0, *map(len, clips)]) / SAMPLE_RATE
+    phrases = [Span(start, end) for start, end in pairwise(edges)]
+
+    def transcript(*chosen):
+        return Transcript(tuple(Chunk(word, 1) for clip in chosen for word in said[clip].split()), 0)
+
+    def first_sentence_only(part, language):
+        middles = (edges[:-1] + edges[1:]) / 2
+        return transcript(order[np.searchsorted(middles, part.span.start)])
+
+    monkeypatch.setattr(Segment, "transcribe", first_sentence_only)
+    segment = Segment(np.concatenate(clips), phrases, TRANSCRIBERS)
+    completed, words = complete_and_time(segment, transcript(KIDS), "en")
+    assert completed == transcript(*order)
+    assert [np.searchsorted(edges, word.span.start, "right") - 1 for word in words] == [
+        place for place, clip in enumerate(order) for _ in said[clip].split()
+    ]
 
 
 @pytest.mark.parametrize("is_multilingual", [True, False])

@@ -130,18 +130,23 @@ def _onnxruntime() -> Any:
 @cache
 def signed_weights_overflow() -> bool:
     """x86 without VNNI adds pairs of uint8 x int8 products in 16 bits, where they saturate. Try it to find out."""
+    return bool(product_with_full_inputs(np.full((64, 16), 127, np.int8))[0, 0] != 64 * 255 * 127)
+
+
+def product_with_full_inputs(weight: NDArray[np.int8]) -> NDArray[np.int32]:
+    """What this processor's kernels make of rows of 255 times the weights."""
     from onnx import TensorProto, helper, numpy_helper
 
     graph = helper.make_graph(
         [helper.make_node("MatMulInteger", ["a", "b"], ["c"])],
         "probe",
-        [helper.make_tensor_value_info("a", TensorProto.UINT8, [16, 64])],
-        [helper.make_tensor_value_info("c", TensorProto.INT32, [16, 16])],
-        [numpy_helper.from_array(np.full((64, 16), 127, np.int8), "b")],
+        [helper.make_tensor_value_info("a", TensorProto.UINT8, None)],
+        [helper.make_tensor_value_info("c", TensorProto.INT32, None)],
+        [numpy_helper.from_array(weight, "b")],
     )
     probe = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
-    [product] = open_onnx(probe.SerializeToString())(np.full((16, 64), 255, np.uint8))
-    return bool(product[0, 0] != 64 * 255 * 127)
+    [product] = open_onnx(probe.SerializeToString())(np.full((16, len(weight)), 255, np.uint8))
+    return product
 
 
 def converted_path(spec: Spec) -> Path:
