@@ -1,7 +1,8 @@
-PYTHON ?= python3
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 BIN := .venv/bin
 
 .PHONY: run test lint
+.DELETE_ON_ERROR:
 
 run: .venv/installed
 	$(BIN)/ser app
@@ -14,9 +15,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-.venv/installed: requirements.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' || \
-		{ echo "Python 3.11 to 3.14 is needed. Name one like this: make run PYTHON=python3.12"; exit 1; }
+.venv/pyvenv.cfg: .python-version
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 12) <= sys.version_info < (3, 15))' || \
+		{ echo "Python 3.12 to 3.14 is needed: onnxruntime has no build for 3.15."; \
+		echo "Name one like this: make run PYTHON=/path/to/python3.14"; exit 1; }
 	@$(PYTHON) -c 'import os, sys; sys.exit(os.name == "nt")' || \
 		{ echo "On Windows, follow the README under 'Without make'."; exit 1; }
 	@$(PYTHON) -c 'import platform, sys; release, _, chip = platform.mac_ver(); sys.exit(bool(release) and (chip != "arm64" or int(release.split(".")[0]) < 14))' || \
@@ -26,7 +28,9 @@ lint: .venv/installed-dev
 		echo "  Debian, Ubuntu: sudo apt install build-essential python3-dev python3-venv"; \
 		echo "  Fedora:         sudo dnf install gcc python3-devel"; \
 		echo "  macOS:          xcode-select --install"; exit 1; }
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv --clear .venv
+
+.venv/installed: .venv/pyvenv.cfg requirements.txt pyproject.toml
 	$(BIN)/pip install -e .
 	@touch $@
 

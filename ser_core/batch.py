@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from os.path import isdir
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from tqdm import tqdm
 
@@ -20,8 +20,6 @@ from ser_core.reports import exports
 from ser_core.reports.takes import AnalysedTake
 from ser_core.reports.word_table import word_rows
 from ser_core.types import Result
-
-T = TypeVar("T")
 
 USUAL_EMOTIONS = {"neutral", *SYNONYMS.values()}
 
@@ -111,7 +109,7 @@ def _labelled(folder: Path, options: ReadOptions) -> list[Clip]:
     return clips
 
 
-def run(work: Callable[[Recording], T], recordings: Sequence[Recording]) -> Iterator[tuple[Recording, T]]:
+def run[T](work: Callable[[Recording], T], recordings: Sequence[Recording]) -> Iterator[tuple[Recording, T]]:
     """In order, with a file on each core where there are enough."""
     workers = min(hardware.MAX_THREADS, hardware.cores())
     is_many = len(recordings) >= 2 * workers and hardware.device() == "cpu"

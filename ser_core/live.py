@@ -1,7 +1,6 @@
 """An open microphone -> the words of each utterance, as soon as it ends."""
 
 from collections.abc import Callable, Iterator
-from typing import TypeAlias
 
 import numpy as np
 
@@ -20,8 +19,8 @@ FLUENT_SECONDS = 3.0  # of talk without such a pause, after which it is searched
 SETTLED_SECONDS = 0.8  # of the next sentence, before Whisper's full stop in front of it is trusted
 MILLISECOND = SAMPLE_RATE // 1000  # cuts fall on these, as word times do
 
-FindWords: TypeAlias = Callable[[Waveform, str], FoundWords | None]  # of a piece, in the chosen language
-Piece: TypeAlias = tuple[Span, FoundWords]  # where it lies in the stream, and its words in its own times
+type FindWords = Callable[[Waveform, str], FoundWords | None]  # of a piece, in the chosen language
+type Piece = tuple[Span, FoundWords]  # where it lies in the stream, and its words in its own times
 
 
 class Stream:

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,17 +17,17 @@ SPEECH_RMS = 0.1  # the level at which the networks hear speech
 FRAME_SAMPLES = 320  # wav2vec2 and Whisper both give a frame for this many samples
 FRAME_SECONDS = FRAME_SAMPLES / SAMPLE_RATE
 
-Waveform: TypeAlias = NDArray[np.float32]  # mono samples at SAMPLE_RATE
-Features: TypeAlias = NDArray[np.float32]  # one vector, or a row for each clip
-Logits: TypeAlias = NDArray[np.float32]
-Floats: TypeAlias = NDArray[np.float32]  # any other measurements
-Indices: TypeAlias = NDArray[np.int64]
-Mask: TypeAlias = NDArray[np.bool_]
+type Waveform = NDArray[np.float32]  # mono samples at SAMPLE_RATE
+type Features = NDArray[np.float32]  # one vector, or a row for each clip
+type Logits = NDArray[np.float32]
+type Floats = NDArray[np.float32]  # any other measurements
+type Indices = NDArray[np.int64]
+type Mask = NDArray[np.bool_]
 
-Metric: TypeAlias = Literal["surprisal", "unigram", "rank"]
-METRICS: tuple[Metric, ...] = get_args(Metric)
-Mode: TypeAlias = Literal["top", "independent"]
-MODES: tuple[Mode, ...] = get_args(Mode)
+type Metric = Literal["surprisal", "unigram", "rank"]
+METRICS: tuple[Metric, ...] = get_args(Metric.__value__)
+type Mode = Literal["top", "independent"]
+MODES: tuple[Mode, ...] = get_args(Mode.__value__)
 
 CLEAR_LEAD = 0.15  # of the top class over the next, for a model that has measured no threshold of confidence
 DOUBTFUL = 0.5  # a word with less confidence is marked

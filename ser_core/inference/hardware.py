@@ -8,12 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
 from functools import cache
-from typing import TypeVar
 
 from ser_core.output import tell
-
-T = TypeVar("T")
-U = TypeVar("U")
 
 MAX_THREADS = 8  # more do not speed up one clip
 STEPS_AHEAD = 4  # for each worker, so that one long clip leaves no core idle
@@ -33,7 +29,7 @@ def threads_per_pass() -> int:
     return 1 if _in_worker.get() else min(MAX_THREADS, cores())
 
 
-def in_order(work: Callable[[T], U], steps: Iterable[T], workers: int) -> Iterator[U]:
+def in_order[T, U](work: Callable[[T], U], steps: Iterable[T], workers: int) -> Iterator[U]:
     """The results of threads whose network passes take one core each. For many clips, that beats sharing the cores.
 
     They run only a little ahead, so they stop soon after the caller does.

@@ -13,7 +13,7 @@ import threading
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from filelock import FileLock
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read when ONNX Runtime is first imported
 
-Session: TypeAlias = Callable[..., list[NDArray[Any]]]  # a loaded network, from arrays to arrays
+type Session = Callable[..., list[NDArray[Any]]]  # a loaded network, from arrays to arrays
 
 CONVERSION_VERSION = 4  # raise it when `networks` or `quantisation` changes what a network computes
 SPIN_MICROSECONDS = 20  # enough to bridge two operators. Longer takes the cores from a browser or another visitor

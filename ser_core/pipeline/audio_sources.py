@@ -4,7 +4,7 @@ import io
 import os
 from collections.abc import Mapping
 from numbers import Real
-from typing import Any, BinaryIO, TypeAlias
+from typing import Any, BinaryIO
 
 import numpy as np
 import soundfile
@@ -13,7 +13,7 @@ from ser_core.errors import InputError
 from ser_core.pipeline.audio import MAX_MEGABYTES, MAX_MINUTES, TOO_LONG, decode, load_audio, read_audio
 from ser_core.types import Waveform
 
-Audio: TypeAlias = str | os.PathLike[str] | bytes | BinaryIO | tuple[Any, Any] | Mapping[str, Any]
+type Audio = str | os.PathLike[str] | bytes | BinaryIO | tuple[Any, Any] | Mapping[str, Any]
 
 UNNAMED = "audio"
 RATES = range(1_000, 768_001)

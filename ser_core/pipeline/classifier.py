@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -17,7 +17,7 @@ from ser_core.pipeline.features import FeatureSet
 from ser_core.pipeline.hub_classifier import card_and_weights, is_checkpoint
 from ser_core.types import Features, Floats, Logits, Prediction
 
-Weights: TypeAlias = dict[str, Floats]
+type Weights = dict[str, Floats]
 
 FORMAT_VERSION = 1
 PARTS = ("weight", "bias")  # of a layer
@@ -87,7 +87,8 @@ class Classifier:
             raise InputError(
                 "This model does not know what a neutral voice is like, so it cannot be calibrated to one."
             )
-        return np.float32(self.card["voice_strength"]) * (neutral_features - self.weights["neutral"])
+        strength: float = self.card["voice_strength"]
+        return (neutral_features - self.weights["neutral"]) * np.float32(strength)
 
     def save(self, folder: Path) -> None:
         weights = {name: np.ascontiguousarray(values, np.float32) for name, values in self.weights.items()}

@@ -2,11 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias, TypeVar
 
-T = TypeVar("T")
-
-Progress: TypeAlias = Callable[[str, int, int], object]  # a stage, how many of its steps are done, and of how many
+type Progress = Callable[[str, int, int], object]  # a stage, how many of its steps are done, and of how many
 
 
 @dataclass(frozen=True)
@@ -14,7 +11,7 @@ class Hooks:
     progress: Progress | None = None
     give_way: Callable[[], object] | None = None  # may block, to let other work run first
 
-    def with_progress(self, stage: str, steps: Sequence[T]) -> Iterator[T]:
+    def with_progress[T](self, stage: str, steps: Sequence[T]) -> Iterator[T]:
         """The steps, counted, and with a chance for other work between them."""
         for done, step in enumerate(steps):
             if done and self.give_way:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from ser_core.errors import NoWordsError
 from ser_core.pipeline.alignment import Emissions, compute_emissions
@@ -38,8 +39,6 @@ class Segment:
     phrases: Sequence[Span]  # end to end
     transcribers: Sequence[str]  # the one that drafts, and perhaps a better one
     doubtful: bool = False  # it is loud, but the speech detector rejected it
-    # Not `cached_property`: in Python 3.11 all instances share its lock, so threads would take turns.
-    _emissions: Emissions | None = field(default=None, init=False)
     _encoded: dict[str, EncodedSpeech] = field(default_factory=dict, init=False)
     _drafts: dict[str, Transcript] = field(default_factory=dict, init=False)  # by language
     _parts: dict[tuple[Span, ...], "Segment"] = field(default_factory=dict, init=False)
@@ -53,11 +52,9 @@ class Segment:
             return self
         return self._parts.setdefault(phrases, Segment(self.waveform, phrases, self.transcribers))
 
-    @property
+    @cached_property
     def emissions(self) -> Emissions:
-        if self._emissions is None:
-            self._emissions = compute_emissions(self.waveform, self.span)
-        return self._emissions
+        return compute_emissions(self.waveform, self.span)
 
     def encoded(self, transcriber: str) -> EncodedSpeech:
         if transcriber not in self._encoded:

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ser_core.inference import runtime
 from ser_core.pipeline.audio import frame_levels
@@ -156,7 +157,7 @@ def _with_margins(segments: list[list[Run]], waveform: Waveform) -> list[Span]:
     return [Span(start, end) for start, end in zip(_on_grid(starts), _on_grid(ends), strict=True)]
 
 
-def _on_grid(times: Floats) -> list[float]:
+def _on_grid(times: NDArray[np.floating]) -> list[float]:
     """On the aligner's frames, so that word times do not depend on where the detector's windows fell."""
     frame_rate = SAMPLE_RATE / FRAME_SAMPLES
     return list((np.floor(times * frame_rate + 1e-6) / frame_rate).tolist())

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from html import escape
 from importlib.metadata import distribution
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from tabulate import tabulate
 
-Figure: TypeAlias = dict[str, Any]  # Plotly's. Its validating objects would take a fifth of an analysis's time
+type Figure = dict[str, Any]  # Plotly's. Its validating objects would take a fifth of an analysis's time
 
 PLOTLY = Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
 CHART_SCRIPT = Path(__file__).with_name("chart.js")

@@ -4,13 +4,13 @@ import csv
 import json
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from ser_core.reports.documents import GRID, LAYOUT, Figure, Table
 from ser_core.reports.scores import interval
 from ser_core.types import METRICS, MODES
 
-Row: TypeAlias = Mapping[str, Any]
+type Row = Mapping[str, Any]
 
 RESULTS = Path(__file__).with_name("results")  # copies from training/results, so that a wheel has them
 NEW_SENTENCES = ", new sentences"  # after the features' name, where the test sentences were not trained on either

@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 
@@ -25,7 +24,7 @@ from ser_core.train.parallel import MAX_LISTED, in_parallel
 from ser_core.train.views import View
 from ser_core.types import SAMPLE_RATE, Features, Floats, Span, Waveform, Word
 
-Viewer: TypeAlias = Callable[[Clip, list[Word]], Sequence[View | None]]
+type Viewer = Callable[[Clip, list[Word]], Sequence[View | None]]
 
 
 class ClipAudio:

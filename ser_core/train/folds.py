@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 import numpy as np
 
@@ -16,7 +16,7 @@ class Head(Protocol):
 
 
 # From a table and each fold's training rows to each fold's head. It gets them all at once, to fit them as a batch.
-Fit: TypeAlias = Callable[[FeatureTable, Sequence[Mask]], Iterable[Head]]
+type Fit = Callable[[FeatureTable, Sequence[Mask]], Iterable[Head]]
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,14 @@
 
 import os
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from itertools import batched
+from typing import Any
 
 from tqdm import tqdm
 
 from ser_core.corpora import Clip
 from ser_core.errors import CheckpointError, InputError
 from ser_core.inference import hardware
-
-T = TypeVar("T")
 
 CHUNK = 2000  # clips in hand at once
 MAX_LISTED = 50
@@ -25,7 +24,7 @@ def is_main() -> bool:
     return not launched() or os.environ["RANK"] == "0"
 
 
-def in_parallel(work: Callable[[Clip], T], clips: Sequence[Clip], title: str) -> list[T]:
+def in_parallel[T](work: Callable[[Clip], T], clips: Sequence[Clip], title: str) -> list[T]:
     """One clip on each core. The clips that cannot be used are named together, at the end."""
 
     def attempt(clip: Clip) -> T | InputError:
@@ -39,8 +38,7 @@ def in_parallel(work: Callable[[Clip], T], clips: Sequence[Clip], title: str) ->
     results: list[Any] = []
     workers = max(1, hardware.cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
     with tqdm(desc=title, total=len(clips), unit="clip", mininterval=1, disable=not is_main()) as progress:
-        for start in range(0, len(clips), CHUNK):
-            chunk = clips[start : start + CHUNK]
+        for chunk in batched(clips, CHUNK):
             share, done = _share(chunk), []
             for result in hardware.in_order(attempt, share, workers):
                 done.append(result)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeAlias, get_args
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
@@ -18,9 +18,9 @@ from ser_core.pipeline.features import FeatureSet
 from ser_core.pipeline.informativeness import LANGUAGE_MODELS
 from ser_core.types import METRICS, MODES, Metric, Mode
 
-Count: TypeAlias = Annotated[int, Field(ge=1)]
-Positive: TypeAlias = Annotated[float, Field(gt=0)]
-Control: TypeAlias = Literal[
+type Count = Annotated[int, Field(ge=1)]
+type Positive = Annotated[float, Field(gt=0)]
+type Control = Literal[
     "random", "stretches", "least", "first", "last", "longest", "pooled", "all_words", "utterance", "other_order"
 ]
 
@@ -103,7 +103,7 @@ class Selection(Section):
     modes: list[Mode] = list(MODES)
     n: Annotated[list[Count], Field(min_length=1)] = [1, 2, 3, 4, 5, 6]
     order: Literal["spoken", "ranked"] = "spoken"
-    controls: list[Control] = list(get_args(Control))
+    controls: list[Control] = list(get_args(Control.__value__))
     without_controls: list[str] = []  # features that get only the grid and the whole clip's conditions
     published: str = ""  # a CSV beside the recipe, with figures to show beside ours
     shares: list[Annotated[int, Field(ge=1, le=100)]] = []  # percent of the speech, for selections of equal duration

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,7 +62,7 @@ class Answers:
         return np.asarray(self.label == self.truth)
 
 
-Measure: TypeAlias = Callable[[Answers], float]
+type Measure = Callable[[Answers], float]
 
 
 def by_class(truth: Indices, hits: Mask) -> dict[int, float]:

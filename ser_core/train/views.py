@@ -60,7 +60,7 @@ def training_views(clip: Clip, words: Sequence[Word], count: int, sounds: Sounds
     for index in range(1, count):
         channel = training_channel(rng, sounds or Sounds())
         n = min(len(words), int(rng.choice(SUBSET_SIZES)))
-        chosen = sorted(rng.choice(len(words), n, replace=False, p=informative / informative.sum()))
+        chosen = sorted(rng.choice(len(words), n, replace=False, p=informative / informative.sum()).tolist())
         subset = merge([words[position].span for position in chosen])
         in_turn = View(subset, channel), View(subset), View(whole(words), channel)
         views.append(in_turn[index % len(in_turn)] if sounds else View(subset))

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from fastapi import APIRouter, FastAPI, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -30,8 +30,6 @@ from ser_core.ui.state import Name, Seconds, State
 from ser_core.ui.turns import Busy, Turns
 from ser_core.ui.view import explore_view, main_view, message, takes
 from ser_core.ui.visitors import MissingAudio, Outdated, Recording, Visitors
-
-T = TypeVar("T")
 
 STATIC = Path(__file__).with_name("static")
 LIBRARIES = {"plotly.js": PLOTLY, "chart.js": CHART_SCRIPT, "cards.css": CARDS_STYLE}
@@ -159,7 +157,7 @@ class Page:
         if known := self.visitors.find(visitor):
             known.leave()
 
-    def _in_scene(self, state: State, work: Callable[[Scene], T]) -> T:
+    def _in_scene[T](self, state: State, work: Callable[[Scene], T]) -> T:
         name = state.model or next(iter(self.analyzers))
         with self.visitors.serving(state.visitor) as visitor:
             visitor.ask(state)
@@ -169,7 +167,7 @@ class Page:
                 return work(Scene(state, visitor, self.analyzers[name], self.examples, turn))
 
 
-def _one_of(known: Mapping[str, T], name: str) -> T:
+def _one_of[T](known: Mapping[str, T], name: str) -> T:
     if name not in known:
         raise HTTPException(404)
     return known[name]

@@ -1,13 +1,13 @@
 """All that a visitor has chosen. The browser holds it and sends it whole, so any request may be sent twice."""
 
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from ser_core.types import Metric, Mode
 
-Name: TypeAlias = Annotated[str, Field(pattern=r"^[\w-]{1,64}$")]
-Seconds: TypeAlias = Annotated[float, Field(ge=0, le=86_400)]
+type Name = Annotated[str, Field(pattern=r"^[\w-]{1,64}$")]
+type Seconds = Annotated[float, Field(ge=0, le=86_400)]
 
 
 class Frozen(BaseModel):

@@ -1,6 +1,6 @@
 """What the page draws for a state, as JSON."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 from ser_core.errors import CheckpointError, InputError
 from ser_core.pipeline.languages import LANGUAGE_NAMES
@@ -14,7 +14,7 @@ from ser_core.reports.takes import AnalysedTake
 from ser_core.ui import texts
 from ser_core.ui.scene import Scene, Viewed
 
-View: TypeAlias = dict[str, Any]
+type View = dict[str, Any]
 
 
 def takes(scene: Scene) -> tuple[Viewed, AnalysedTake | None, dict[str, str]]:

@@ -75,7 +75,7 @@ def view(
     if None in scores:
         raise InputError(f"Its language has no {metric}. Add one to language_models, or use unigram alone.")
     rng = clip_rng(clip, seed)
-    preferences = {
+    by_control: dict[str, Sequence[float]] = {
         "random": rng.random(len(words)).tolist(),
         "least": np.argsort(ranking(scores)).tolist(),
         "first": [-word.start for word in words],
@@ -83,7 +83,8 @@ def view(
         "longest": [round(word.span.duration, 3) for word in words],
         "loudest": [own.loudness for own in prosody],
         "highest": [own.f0_mean or -math.inf for own in prosody],
-    }.get(name, scores)
+    }
+    preferences = by_control.get(name, scores)
     if mode == "share":
         spans = _filling(words, ranking(preferences), n / 100)
     else:
@@ -113,8 +114,9 @@ def _scattered(spans: dict[int, Span], room: Span, rng: np.random.Generator) -> 
     """Stretches as long as these, anywhere in the room without overlapping."""
     slack = max(0.0, room.duration - sum(span.duration for span in spans.values()))
     moved, used = {}, room.start
-    for position, gaps in zip(rng.permutation(list(spans)), np.sort(rng.uniform(0, slack, len(spans))), strict=True):
+    order = rng.permutation(list(spans)).tolist()
+    for position, gaps in zip(order, np.sort(rng.uniform(0, slack, len(spans))), strict=True):
         start = used + float(gaps)
-        moved[int(position)] = Span(round(start, 3), round(start + spans[position].duration, 3))
+        moved[position] = Span(round(start, 3), round(start + spans[position].duration, 3))
         used += spans[position].duration
     return moved

@@ -1,7 +1,7 @@
 """The paper's feed-forward network. Several copies train as one batch, each on rows of its own."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import batched, pairwise
 
 import numpy as np
 import torch
@@ -46,10 +46,8 @@ def fit_validated(table: FeatureTable, folds: Sequence[Mask], recipe: Recipe) ->
         validation = training & ~following if len(folds) > 2 else np.zeros_like(training)
         splits.append((np.flatnonzero(training & ~validation), np.flatnonzero(validation)))
     together = max(1, BATCH_WEIGHTS // (table.features.shape[1] * recipe.head.layers[0]))
-    for start in range(0, len(splits), together):
-        for weights in fit_together(
-            table.features, table.labels(recipe.labels), splits[start : start + together], recipe
-        ):
+    for batch in batched(splits, together):
+        for weights in fit_together(table.features, table.labels(recipe.labels), batch, recipe):
             yield Classifier({}, weights)
 
 
