@@ -4,11 +4,14 @@ import io
 import json
 import os
 import sys
+import threading
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
+
+from tqdm import tqdm
 
 from ser_core import batch
 from ser_core.analysis import Analyzer, check_settings
@@ -31,6 +34,7 @@ INTERRUPTED, PIPE_CLOSED = 130, 141  # as the shell reports these signals
 
 
 def run_and_exit(arguments: Sequence[str] | None = None) -> NoReturn:
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore between processes, which a sudden exit would leak
     status = main(arguments)
     if status:  # a network may still be running in another thread, and would abort an orderly exit
         for stream in (sys.stdout, sys.stderr):

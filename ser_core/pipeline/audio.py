@@ -2,6 +2,7 @@
 
 import io
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -38,11 +39,14 @@ def load_audio(path: str | os.PathLike[str]) -> Waveform:
 @contextmanager
 def open_audio(path: Path) -> Iterator[BinaryIO]:
     try:
-        if not path.is_file():
-            raise InputError("This is a folder, not an audio file." if path.is_dir() else "There is no such file.")
+        mode = path.stat().st_mode  # `is_file` would hide why a file is out of reach
+        if not stat.S_ISREG(mode):
+            raise InputError(f"This is {'a folder' if stat.S_ISDIR(mode) else 'a pipe or device'}, not an audio file.")
         # Reopened by its number, which hides the name: FFmpeg would let a wrong extension sway its guess.
         with path.open("rb") as named, open(named.fileno(), "rb", closefd=False) as file:
             yield file
+    except (FileNotFoundError, NotADirectoryError) as error:
+        raise InputError("There is no such file.") from error
     except OSError as error:
         raise InputError(f"The file cannot be read: {error.strerror}.") from error
 

@@ -46,7 +46,9 @@ class Cache:
         with self.lock:
             try:
                 if not self.database:
-                    self.database = sqlite3.connect(self.path, 60, isolation_level=None, check_same_thread=False)
+                    self.database = sqlite3.connect(
+                        self.path, timeout=60, isolation_level=None, check_same_thread=False
+                    )
                     self.database.executescript(SETUP)
                 return self.database.execute(statement, values).fetchone()
             except sqlite3.OperationalError as error:
