@@ -72,10 +72,12 @@ def find_recordings(given: Sequence[str], options: ReadOptions, with_labels: boo
     """In the order given. Their texts and languages are known only with `options.transcripts`."""
     recordings, labelled = [], dict[Path, dict[Path, Clip]]()
     for name in given:
-        home = Path(name) if isdir(name) else Path(name).parent  # noqa: PTH112
-        if with_labels and (home == Path(name) or options.table) and home not in labelled:
+        is_folder = isdir(name)  # noqa: PTH112 (a file out of reach fails in its turn, and the others go on)
+        home = Path(name) if is_folder else Path(name).parent
+        if with_labels and (is_folder or options.table) and home not in labelled:
             labelled[home] = {clip.path: clip for clip in _labelled(home, options)}
-        files = [file for file in audio_files(Path(name)) if not file.name.endswith(exports.FORMATS["wav"].suffix)]
+        inside = audio_files(home) if is_folder else []
+        files = [file for file in inside if not file.name.endswith(exports.FORMATS["wav"].suffix)]
         named = {str(file): file.relative_to(name).with_suffix("") for file in files} or {name: Path(Path(name).stem)}
         for file, stem in named.items():
             recordings.append(Recording(file, stem, labelled.get(home, {}).get(Path(file)) or Clip(Path(file), "")))

@@ -19,7 +19,7 @@ from ser_core.arguments import parser, read_options
 from ser_core.corpora.download import SOURCES, fetch, fetched_folder
 from ser_core.corpora.own import is_our_output
 from ser_core.errors import InputError
-from ser_core.files import make_folder, write_whole
+from ser_core.files import is_folder, make_folder, write_whole
 from ser_core.inference.checkpoints import unprepared_list
 from ser_core.output import show, tell
 from ser_core.pipeline.classifier import shipped_models
@@ -171,7 +171,7 @@ def _evaluate(options: Namespace) -> None:
 
 
 def _data(options: Namespace) -> Path:
-    if not options.data.is_dir():
+    if not is_folder(options.data):
         raise InputError(f"There is no folder {options.data}. Name your recordings with --data, or run `ser fetch`.")
     return Path(options.data)
 

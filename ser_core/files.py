@@ -1,16 +1,40 @@
-"""Text files as people save them, and new files that are whole or absent."""
+"""Users' paths, text files as people save them, and new files that are whole or absent."""
 
 import secrets
+import stat
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import NoReturn
 
 from charset_normalizer import from_bytes
 
 from ser_core.errors import InputError
 
 SPREADSHEET_ENCODINGS = ["utf_16", "cp1252", "cp1251", "cp1250"]
+
+
+def is_file(path: Path) -> bool:
+    return stat.S_ISREG(_mode(path))
+
+
+def is_folder(path: Path) -> bool:
+    return stat.S_ISDIR(_mode(path))
+
+
+def _mode(path: Path) -> int:
+    """0 where nothing is there. `Path.is_file` and its kin would also call a path missing that is only out of reach."""
+    try:
+        return path.stat().st_mode
+    except (FileNotFoundError, NotADirectoryError, ValueError):  # the last, for a name with a null character
+        return 0
+    except OSError as error:
+        refuse_unreadable(error)
+
+
+def refuse_unreadable(error: OSError) -> NoReturn:
+    raise InputError(f"{error.filename} cannot be read: {error.strerror}.") from error
 
 
 def read_text(file: Path) -> str:

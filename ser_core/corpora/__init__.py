@@ -14,6 +14,7 @@ from ser_core.corpora.own import NO_OPTIONS, find_table, folders, table
 from ser_core.corpora.published import emodb, iemocap, nemo, ravdess, timit
 from ser_core.corpora.resd import resd
 from ser_core.errors import InputError
+from ser_core.files import is_file, is_folder
 from ser_core.output import some, tell
 from ser_core.pipeline.transcript_files import transcripts_beside
 
@@ -32,10 +33,10 @@ MAX_NAMED_LABELS = 15
 
 def read(folder: Path, options: ReadOptions = NO_OPTIONS) -> tuple[str, list[Clip]]:
     """A corpus's format and its clips."""
-    if not folder.is_dir():
+    if not is_folder(folder):
         raise InputError(f"There is no folder {folder}.")
     layout, clips = _as_found(folder, options)
-    if options.skip_missing and (missing := {clip.path for clip in clips if not clip.path.is_file()}):
+    if options.skip_missing and (missing := {clip.path for clip in clips if not is_file(clip.path)}):
         tell(f"Skipping {len(missing)} missing files: {some(sorted(path.name for path in missing))}.")
         clips = [clip for clip in clips if clip.path not in missing]
     spelled = {emotion(label): label for label in options.spellings}
@@ -48,7 +49,7 @@ def read(folder: Path, options: ReadOptions = NO_OPTIONS) -> tuple[str, list[Cli
 
 def _as_found(folder: Path, options: ReadOptions) -> tuple[str, list[Clip]]:
     layout = options.format or ("table" if options.table or options.columns else "")
-    if not layout and not (folder / "metadata.csv").exists():
+    if not layout and not is_file(folder / "metadata.csv"):
         for reader in PUBLISHED:
             with suppress(InputError):
                 if clips := list(reader(folder)):

@@ -8,8 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ser_core.files import is_folder, refuse_unreadable
+
 AUDIO_SUFFIXES = (".wav", ".flac", ".opus", ".ogg", ".mp3", ".m4a", ".aac", ".aiff", ".aif", ".webm", ".mp4")
-HIDDEN = (".", "~$")
+HIDDEN = (".", "~$", "$RECYCLE.BIN", "System Volume Information", "lost+found")
 
 # Publishers' names for our emotions.
 SYNONYMS = {
@@ -70,11 +72,14 @@ def audio_files(folder: Path) -> list[Path]:
 
 
 def files_under(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
-    """At any depth, through links too. Hidden files, such as macOS's `._` ones, and Office's locks are left out."""
+    """At any depth, through links too. Hidden files, such as macOS's `._` ones, and a drive's own are left out."""
+    if not is_folder(folder):
+        return []
     found, seen = [], set()
-    for parent, children, names in os.walk(folder, followlinks=True):
+    for parent, children, names in os.walk(folder, onerror=refuse_unreadable, followlinks=True):
         seen.add(os.path.realpath(parent))
-        children[:] = [name for name in children if name[0] != "." and os.path.realpath(Path(parent, name)) not in seen]
+        visible = [name for name in children if not name.startswith(HIDDEN)]
+        children[:] = [name for name in visible if os.path.realpath(Path(parent, name)) not in seen]
         found += [(parent, name) for name in names if name.lower().endswith(suffixes) and not name.startswith(HIDDEN)]
     return [Path(parent, name) for parent, name in sorted(found)]
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ser_core.errors import CheckpointError
+from ser_core.files import is_folder
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # or the Hub's client calls home even for a file that it has
 
@@ -44,7 +45,7 @@ def unprepared() -> list[str]:
 
 def checkpoint_file(checkpoint: str, name: str, revision: str | None = None) -> Path:
     """One file of a checkpoint in a folder or on the Hub, downloaded if need be."""
-    if checkpoint not in REVISIONS and Path(checkpoint).is_dir():
+    if checkpoint not in REVISIONS and is_folder(Path(checkpoint)):
         return Path(checkpoint, name)
     from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
     from tqdm import tqdm
@@ -87,6 +88,6 @@ def checkpoint_config(checkpoint: str, revision: str | None = None) -> dict[str,
 
 def located(checkpoint: str) -> tuple[str, str | None]:
     """A folder's whole path, or a name on the Hub with its revision. Either says which weights are meant."""
-    if checkpoint not in REVISIONS and Path(checkpoint).is_dir():
+    if checkpoint not in REVISIONS and is_folder(Path(checkpoint)):
         return str(Path(checkpoint).resolve()), None
     return checkpoint, checkpoint_file(checkpoint, "config.json").parent.name

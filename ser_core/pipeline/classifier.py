@@ -12,7 +12,7 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from ser_core.errors import InputError
-from ser_core.files import write_together
+from ser_core.files import is_file, write_together
 from ser_core.pipeline.features import FeatureSet
 from ser_core.pipeline.hub_classifier import card_and_weights, is_checkpoint
 from ser_core.types import Features, Floats, Logits, Prediction
@@ -99,7 +99,7 @@ class Classifier:
     def load(cls, model: str | os.PathLike[str]) -> "Classifier":
         """A shipped model by name, a folder that `ser train` wrote, or a transformers audio classifier."""
         folder = SHIPPED / model if model in shipped_models() else Path(model)
-        if not (folder / "card.json").is_file():
+        if not is_file(folder / "card.json"):
             if is_checkpoint(os.fspath(model)):
                 return cls(*card_and_weights(os.fspath(model)))
             raise InputError(

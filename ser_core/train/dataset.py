@@ -12,6 +12,7 @@ from ser_core import corpora
 from ser_core.corpora import Clip, ReadOptions, audio_files
 from ser_core.corpora.clips import thinned
 from ser_core.errors import InputError
+from ser_core.files import is_file, is_folder
 from ser_core.output import some, tell
 from ser_core.pipeline.audio import load_audio
 from ser_core.pipeline.languages import chosen_language
@@ -160,7 +161,7 @@ class Dataset:
 
 def corpus_folder(recipe: Recipe, data: Path, name: str) -> Path:
     """For a recipe with one corpus, `data` may be that corpus itself."""
-    return data if len(recipe.corpora) == 1 and not (data / name).is_dir() else data / name
+    return data if len(recipe.corpora) == 1 and not is_folder(data / name) else data / name
 
 
 def labelled_clips(folder: Path, options: ReadOptions) -> tuple[str, list[Clip]]:
@@ -195,6 +196,6 @@ def checked(clips: list[Clip]) -> list[Clip]:
     try:
         return in_parallel(check, clips, "Checking the files")
     except InputError as error:
-        if missing := sum(not clip.path.exists() for clip in clips):
+        if missing := sum(not is_file(clip.path) for clip in clips):
             raise InputError(f"{error}\nAdd --skip-missing to go on without the {missing} that are missing.") from error
         raise
