@@ -37,6 +37,16 @@ def test_imports_point_one_way(file):
         assert library not in ("gradio", "fastapi", "starlette") or own == "ui", name
 
 
+def test_a_function_imports_a_library_from_its_top():
+    """Two threads that enter a library at once through its inner modules can deadlock."""
+    for file in FILES:
+        nodes = ast.walk(ast.parse(file.read_text(encoding="utf-8")))
+        for node in (inner for outer in nodes if isinstance(outer, ast.FunctionDef) for inner in ast.walk(outer)):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                module = node.module if isinstance(node, ast.ImportFrom) else node.names[0].name
+                assert "." not in module or module.startswith("ser_core"), f"{file.name}: {module}"
+
+
 def test_every_library_that_is_imported_is_declared():
     declared = set(re.findall(r"^[\w-]+", (ROOT / "requirements.txt").read_text(), re.MULTILINE))
     libraries = {name.partition(".")[0] for file in FILES for name in imports(file)}

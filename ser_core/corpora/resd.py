@@ -37,10 +37,10 @@ def resd(folder: Path) -> Iterator[Clip]:
 def _unpacked(file: Path) -> Iterator[tuple[Path, dict[str, str]]]:
     """Each row's audio becomes a file in the cache."""
     import pyarrow
-    from pyarrow.parquet import ParquetFile
+    from pyarrow import parquet
 
     try:
-        for batch in ParquetFile(file).iter_batches(BATCH_ROWS):
+        for batch in parquet.ParquetFile(file).iter_batches(BATCH_ROWS):
             for row in batch.to_pylist():
                 speech = row.pop("speech")
                 content = speech if isinstance(speech, bytes) else speech["bytes"]

@@ -92,9 +92,9 @@ def csv_text(rows: Sequence[Mapping[str, object]]) -> str:
 
 def figure_json(figure: Figure) -> str:
     """Safe inside a script element."""
-    import plotly.io
+    from plotly import io as plotly_io
 
-    return str(plotly.io.to_json(figure, validate=False))
+    return str(plotly_io.to_json(figure, validate=False))
 
 
 def figure_html(figure: Figure) -> str:

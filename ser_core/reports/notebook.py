@@ -25,9 +25,10 @@ def frame(result: Result) -> "DataFrame":
 
 
 def figure(result: Result) -> Any:
-    from plotly.graph_objects import Figure
+    from plotly import graph_objects
 
-    return Figure(WordsChart(result, NOTEBOOK_WIDTH).figure()).update_layout(height=400, paper_bgcolor="white")
+    chart = graph_objects.Figure(WordsChart(result, NOTEBOOK_WIDTH).figure())
+    return chart.update_layout(height=400, paper_bgcolor="white")
 
 
 def html(result: Result) -> str:

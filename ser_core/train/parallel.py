@@ -61,9 +61,9 @@ def _share(clips: Sequence[Clip]) -> Sequence[Clip]:
 def _gathered(results: list[Any]) -> list[Any]:
     if not launched():
         return results
-    from accelerate.utils import gather_object
+    from accelerate import utils
 
-    return list(gather_object(results))
+    return list(utils.gather_object(results))
 
 
 def process_state() -> Any:

@@ -11,14 +11,14 @@ from ser_core.types import SAMPLE_RATE, Floats, Waveform
 def mfcc_frames(waveform: Waveform) -> Floats:
     """(coefficients or their deltas, frame, 20), with a 25 ms frame every 10 ms."""
     import torch
-    from torchaudio.functional import compute_deltas
+    from torchaudio import functional
 
     coefficients = _transform()(torch.from_numpy(waveform))
-    return np.stack([coefficients.T, compute_deltas(coefficients).T])
+    return np.stack([coefficients.T, functional.compute_deltas(coefficients).T])
 
 
 @cache
 def _transform() -> Any:
-    from torchaudio.transforms import MFCC
+    from torchaudio import transforms
 
-    return MFCC(SAMPLE_RATE, n_mfcc=20, melkwargs={"n_fft": 400, "hop_length": 160, "n_mels": 40})
+    return transforms.MFCC(SAMPLE_RATE, n_mfcc=20, melkwargs={"n_fft": 400, "hop_length": 160, "n_mels": 40})
