@@ -14,6 +14,7 @@ from media import KIDS
 from ser_core import Analyzer, InputError
 from ser_core.inference import hardware, runtime
 from ser_core.inference.checkpoints import REVISIONS
+from ser_core.inference.networks.base import pretrained
 from ser_core.inference.quantisation import in_safe_pairs
 from ser_core.inference.specs import WhisperLayersSpec
 from ser_core.pipeline.audio import load_audio, normalised
@@ -99,6 +100,10 @@ def test_features_are_the_same_on_any_number_of_threads(speech):
     for samples in range(5000, 45_000, 2711):
         audio = np.resize(speech, (1, samples))
         assert np.array_equal(one(audio)[0], two(audio)[0])
+
+
+def test_no_kernels_are_fetched_from_the_hub():
+    assert not pretrained(transformers.WhisperModel, WHISPER, REVISIONS[WHISPER]).use_kernels
 
 
 def test_a_layer_that_does_not_exist(speech):

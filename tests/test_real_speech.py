@@ -10,14 +10,23 @@ from ser_core.corpora import read
 from ser_core.train.dataset import Dataset
 from ser_core.train.recipe import Recipe
 
+DEFAULT_RECIPE = Path(__file__).parents[1] / "training/default.toml"
+
+
+def final_clips(folder):
+    """The word boundaries and the neutral bias were fitted on the other speakers."""
+    development = Recipe.load(DEFAULT_RECIPE).splits.development[folder.name]
+    return [clip for clip in read(folder)[1] if clip.speaker not in development]
+
 
 def test_word_boundaries_on_timit(analyzer, corpora):
     errors = []
-    for path in sorted(corpora.glob("timit/*/*.wrd")):
-        first, last, words = zip(*(line.split() for line in path.read_text().splitlines()), strict=True)
-        found = analyzer.analyze(path.with_suffix(".flac"), text=" ".join(words)).words
+    for clip in final_clips(corpora / "timit"):
+        lines = clip.path.with_suffix(".wrd").read_text().splitlines()
+        first, last, words = zip(*(line.split() for line in lines), strict=True)
+        found = analyzer.analyze(clip.path, text=" ".join(words)).words
         errors += list(np.abs([(word.start, word.end) for word in found] - np.array([first, last], float).T / 16000))
-    assert np.mean(errors) <= 0.030
+    assert np.mean(errors) <= 0.025
     assert np.mean(np.array(errors) <= 0.050) >= 0.85
 
 
@@ -63,7 +72,7 @@ def test_every_corpus_is_known_by_its_layout(corpora):
 
 
 def test_the_default_recipe_keeps_held_out_sounds_apart(corpora):
-    recipe = Recipe.load(Path(__file__).parents[1] / "training/default.toml")
+    recipe = Recipe.load(DEFAULT_RECIPE)
     small = {"corpora": [{"name": "timit"}], "head": {"ordinary_neutral": None}}
     recipe = recipe.changed(small | {"evaluation": {"cross_validate": "timit", "folds": 2, "leave_out": []}})
     dataset = Dataset(recipe, corpora, {"timit": read(corpora / "timit")[1]})
@@ -74,7 +83,7 @@ def test_the_default_recipe_keeps_held_out_sounds_apart(corpora):
 
 
 def test_ordinary_speech_is_neutral(analyzer, corpora):
-    labels = [analyzer.analyze(clip.path).compare().baseline.label for clip in read(corpora / "plain-test")[1]]
+    labels = [analyzer.analyze(clip.path).compare().baseline.label for clip in final_clips(corpora / "plain-test")]
     assert labels.count("neutral") >= 0.85 * len(labels) > 0
 
 

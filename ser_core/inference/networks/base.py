@@ -31,8 +31,11 @@ class Network(nn.Module):
 
 
 def pretrained(kind: Any, checkpoint: str, revision: str | None, **settings: Any) -> Any:
-    """Some publishers have only a `pytorch_model.bin`. It is read as plain tensors, so it can run no code."""
-    return from_hub(kind, checkpoint, revision, weights_only=True, dtype=torch.float32, **settings)
+    """Some publishers have only a `pytorch_model.bin`. It is read as plain tensors, so it can run no code.
+
+    Nor do we take the compiled kernels that transformers would fetch from the Hub for a GPU.
+    """
+    return from_hub(kind, checkpoint, revision, weights_only=True, use_kernels=False, dtype=torch.float32, **settings)
 
 
 def from_hub(kind: Any, checkpoint: str, revision: str | None = None, **settings: Any) -> Any:
