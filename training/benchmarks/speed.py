@@ -7,6 +7,7 @@ import argparse
 import json
 import os
 import random
+import re
 import subprocess
 import sys
 import tempfile
@@ -189,10 +190,12 @@ def main(data: Path, folder: Path, quick: bool, short: bool) -> None:
         np.median([process([*command, file])[0][0] for file, _ in usual[:3]])
         for command in ([*SER, "analyze", "--json"], [sys.executable, str(HERE / "rivals.py")])
     )
-    capped = under_avx2(usual[::3], folder)
     print(f"\n- Process start to first result (median of 3): {ours:.1f} s; the obvious pipeline {theirs:.1f} s.")
     print(f"- 600 s over 60 s: {np.mean(times['600 s']['Python']) / np.mean(times['60 s']['Python']):.1f}x.")
     print(f"- Peak resident memory over all clips: CLI {cli_peak:.2f} GB, page {page_peak:.2f} GB.")
+    if not re.search("avx512|avx_vnni", Path("/proc/cpuinfo").read_text()):
+        return  # nothing to cap
+    capped = under_avx2(usual[::3], folder)
     print(
         f"- Capped at AVX2 ({len(usual[::3])} clips of {USUAL}): {1000 * capped['Python']:.0f} ms, "
         f"{capped['obvious pipeline'] / capped['Python']:.1f}x as fast as the obvious pipeline "
