@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from os.path import isdir
+from os.path import isdir, isfile
 from pathlib import Path
 from typing import Any
 
@@ -72,11 +72,11 @@ def find_recordings(given: Sequence[str], options: ReadOptions, with_labels: boo
     """In the order given. Their texts and languages are known only with `options.transcripts`."""
     recordings, labelled = [], dict[Path, dict[Path, Clip]]()
     for name in given:
-        is_folder = isdir(name)  # noqa: PTH112 (a file out of reach fails in its turn, and the others go on)
-        home = Path(name) if is_folder else Path(name).parent
-        if with_labels and (is_folder or options.table) and home not in labelled:
+        names_folder = isdir(name)  # noqa: PTH112 (a file out of reach fails in its turn, and the others go on)
+        home = Path(name) if names_folder else Path(name).parent
+        if with_labels and (names_folder or options.table) and home not in labelled:
             labelled[home] = {clip.path: clip for clip in _labelled(home, options)}
-        inside = audio_files(home) if is_folder else []
+        inside = audio_files(home) if names_folder else []
         files = [file for file in inside if not file.name.endswith(exports.FORMATS["wav"].suffix)]
         named = {str(file): file.relative_to(name).with_suffix("") for file in files} or {name: Path(Path(name).stem)}
         for file, stem in named.items():
@@ -104,7 +104,7 @@ def _labelled(folder: Path, options: ReadOptions) -> list[Clip]:
         return []
     if layout == "folders" and not is_described and not USUAL_EMOTIONS & {clip.emotion for clip in clips}:
         return []  # they may be speakers, or days
-    if clips := [clip for clip in clips if clip.path.is_file()]:
+    if clips := [clip for clip in clips if isfile(clip.path)]:  # noqa: PTH113 (the others fail in their turn)
         tell(corpora.summary(folder, options, layout, clips))
     if layout == "table" and not options.transcripts and any(clip.text for clip in clips):
         tell("Add --transcripts to use the table's text.")

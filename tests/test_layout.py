@@ -18,8 +18,12 @@ ORDER = [
 PROVIDED_BY_THE_PLATFORM = {"spaces"}
 
 
+def nodes(file):
+    return ast.walk(ast.parse(file.read_text(encoding="utf-8")))
+
+
 def imports(file):
-    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+    for node in nodes(file):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -40,8 +44,8 @@ def test_imports_point_one_way(file):
 def test_a_function_imports_a_library_from_its_top():
     """Two threads that enter a library at once through its inner modules can deadlock."""
     for file in FILES:
-        nodes = ast.walk(ast.parse(file.read_text(encoding="utf-8")))
-        for node in (inner for outer in nodes if isinstance(outer, ast.FunctionDef) for inner in ast.walk(outer)):
+        functions = (node for node in nodes(file) if isinstance(node, ast.FunctionDef))
+        for node in (inner for function in functions for inner in ast.walk(function)):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 module = node.module if isinstance(node, ast.ImportFrom) else node.names[0].name
                 assert "." not in module or module.startswith("ser_core"), f"{file.name}: {module}"

@@ -9,10 +9,12 @@ from pathlib import Path
 import pytest
 
 from ser_core import InputError
+from ser_core.batch import find_recordings
 from ser_core.cli import main
 from ser_core.corpora import ReadOptions, audio_files, read
 from ser_core.inference.checkpoints import located
 from ser_core.pipeline.classifier import Classifier
+from ser_core.ui.examples import Examples
 
 NOBODY = 65534
 
@@ -59,6 +61,24 @@ def test_locked_files_are_not_skipped_as_missing(study):
     (study / "metadata.csv").write_text("file,emotion\nangry/angry.wav,angry\nsad/sad.wav,sad\n")
     with pytest.raises(InputError, match="Permission denied"), locked(study / "sad"):
         read(study, ReadOptions(skip_missing=True))
+
+
+def test_an_example_that_a_table_lists_in_a_locked_folder_elsewhere_is_not_dropped(study):
+    (study / "angry/metadata.csv").write_text("file,emotion\nangry.wav,angry\n../sad/sad.wav,sad\n")
+    with pytest.raises(InputError, match=r"sad\.wav cannot be read: Permission denied"), locked(study / "sad"):
+        Examples(study / "angry")
+
+
+def test_a_locked_clip_in_a_table_does_not_stop_a_batch(study):
+    (study / "angry/metadata.csv").write_text("file,emotion\nangry.wav,angry\n../sad/sad.wav,sad\n")
+    with locked(study / "sad"):
+        found = find_recordings([str(study / "angry")], ReadOptions(table="metadata.csv"), with_labels=True)
+    assert [recording.clip.emotion for recording in found] == ["angry"]
+
+
+def test_a_locked_table_is_not_called_missing(study):
+    with pytest.raises(InputError, match=r"labels\.csv cannot be read: Permission denied"), locked(study / "sad"):
+        read(study / "angry", ReadOptions(table=str(study / "sad/labels.csv")))
 
 
 def test_a_drives_own_folder_does_not_stop_a_corpus(study):

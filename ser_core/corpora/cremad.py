@@ -6,6 +6,7 @@ from pathlib import Path
 from ser_core.corpora.clips import Clip, named
 from ser_core.corpora.tables import rows
 from ser_core.errors import InputError
+from ser_core.files import is_file, is_folder
 
 EMOTIONS = {"ANG": "angry", "DIS": "disgusted", "FEA": "fearful", "HAP": "happy", "NEU": "neutral", "SAD": "sad"}
 SENTENCES = {
@@ -31,7 +32,7 @@ VOICE_ALONE = "1"  # how its rows of votes are numbered; the others saw the face
 
 def cremad(folder: Path) -> Iterator[Clip]:
     home = folder / "AudioWAV"  # the full download also has each clip as MP3 and as video
-    files = list(named(home if home.is_dir() else folder, rf"(\d{{4}})_(\w{{3}})_({'|'.join(EMOTIONS)})_\w+"))
+    files = list(named(home if is_folder(home) else folder, rf"(\d{{4}})_(\w{{3}})_({'|'.join(EMOTIONS)})_\w+"))
     sexes, votes = _sexes(folder / "VideoDemographics.csv"), _votes(folder / "processedResults" / "tabulatedVotes.csv")
     for file, (actor, sentence, code) in files:
         if not file.stem.startswith(FAULTY):
@@ -40,13 +41,13 @@ def cremad(folder: Path) -> Iterator[Clip]:
 
 
 def _sexes(table: Path) -> dict[str, str]:
-    return {row["actorid"]: row["sex"].lower() for row in rows(table, "actorid", "sex")} if table.exists() else {}
+    return {row["actorid"]: row["sex"].lower() for row in rows(table, "actorid", "sex")} if is_file(table) else {}
 
 
 def _votes(table: Path) -> dict[str, tuple[tuple[str, int], ...]]:
     """Each emotion's column is named by its first letter, and the rows' numbers have no name."""
     columns = {code[0].lower(): emotion for code, emotion in EMOTIONS.items()}
-    listed = list(rows(table, "filename", *columns)) if table.exists() else []
+    listed = list(rows(table, "filename", *columns)) if is_file(table) else []
     try:
         return {
             row["filename"]: tuple((emotion, int(row[column])) for column, emotion in columns.items())

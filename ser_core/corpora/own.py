@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from ser_core.corpora.clips import Clip, ReadOptions, audio_files, emotion, files_under
 from ser_core.corpora.tables import WORKBOOK_SUFFIXES, ColumnError, column_name, rows
 from ser_core.errors import InputError
-from ser_core.files import read_text
+from ser_core.files import is_file, read_text
 from ser_core.output import some
 
 COLUMNS = {
@@ -37,7 +37,7 @@ def is_our_output(file: Path) -> bool:
 def find_table(folder: Path, options: ReadOptions) -> Path | None:
     """The one that was named, or else `metadata`, the only one, or the only one with the right columns."""
     if options.table:
-        if named := next(filter(Path.is_file, (folder / options.table, Path(options.table))), None):
+        if named := next(filter(is_file, (folder / options.table, Path(options.table))), None):
             return named
         raise InputError(f"There is no table {options.table}. {folder} has: {_listed(folder, _tables(folder))}.")
     tables = _tables(folder)
@@ -71,7 +71,7 @@ def _tables(folder: Path) -> list[Path]:
             return any(_key(PurePosixPath(cell).stem) in stems for cell in cells)
         return False
 
-    return [file for file in files_under(folder, TABLE_SUFFIXES) if file.is_file() and is_table(file)]
+    return [file for file in files_under(folder, TABLE_SUFFIXES) if is_file(file) and is_table(file)]
 
 
 def _fits(table: Path, options: ReadOptions) -> bool:
@@ -122,7 +122,7 @@ def table(folder: Path, options: ReadOptions = NO_OPTIONS) -> Iterator[Clip]:
             _known(row, "text"),
             _known(row, "part").lower(),
         )
-        if clips.setdefault(path, clip) != clip and path.is_file():
+        if clips.setdefault(path, clip) != clip and is_file(path):
             raise InputError(f"{source} lists {name} twice, in rows that differ. Keep one.")
     yield from clips.values()
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ser_core.corpora.clips import Clip, audio_files, by_stem, emotion, files_under, named
 from ser_core.corpora.tables import rows
-from ser_core.files import read_text
+from ser_core.files import is_file, read_text
 
 
 def ravdess(folder: Path) -> Iterator[Clip]:
@@ -22,7 +22,7 @@ def emodb(folder: Path) -> Iterator[Clip]:
         "W": "angry", "L": "boredom", "E": "disgusted", "A": "fearful", "F": "happy", "T": "sad", "N": "neutral",
     }  # fmt: skip
     table = folder / "sentences.tsv"
-    sentences = {row["code"]: row["text"] for row in rows(table, "code", "text")} if table.exists() else {}
+    sentences = {row["code"]: row["text"] for row in rows(table, "code", "text")} if is_file(table) else {}
     for file, (speaker, sentence, code) in named(folder, r"(\d\d)([ab]\d\d)([WLEAFTN])\w"):
         sex = "male" if speaker in ("03", "10", "11", "12", "15") else "female"
         yield Clip(file, emotions[code], speaker, sex, "de", sentences.get(sentence, ""))
@@ -45,7 +45,7 @@ def iemocap(folder: Path) -> Iterator[Clip]:
         files = by_stem(session / "sentences")
         for labels in sorted(session.glob("dialog/EmoEvaluation/[!.]*.txt")):
             transcript = session / "dialog" / "transcriptions" / labels.name
-            lines = read_text(transcript) if transcript.exists() else ""
+            lines = read_text(transcript) if is_file(transcript) else ""
             texts = dict(re.findall(r"^(\S+) \[.*?\]:(.*)$", lines, re.MULTILINE))
             for name, code in re.findall(r"^\[.*?\]\t(\w+_[FM]\w+)\t(\w+)", read_text(labels), re.MULTILINE):
                 if code in emotions:  # else the annotators did not agree

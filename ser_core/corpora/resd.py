@@ -8,7 +8,7 @@ from pathlib import Path
 from ser_core.corpora.clips import Clip, by_stem, emotion, files_under
 from ser_core.corpora.tables import rows
 from ser_core.errors import InputError
-from ser_core.files import write_whole
+from ser_core.files import is_file, write_whole
 from ser_core.inference.checkpoints import cache_folder
 
 BATCH_ROWS = 32
@@ -20,9 +20,9 @@ def resd(folder: Path) -> Iterator[Clip]:
             folder / f"{part}.csv",
             [file for file in files_under(folder, (".parquet",)) if part in file.name],
         )
-        if packed and not table.exists():
+        if packed and not is_file(table):
             listed = [pair for file in packed for pair in _unpacked(file)]
-        elif table.exists():
+        elif is_file(table):
             files = by_stem(folder / part)
             listed = [
                 (files.get(Path(row["path"]).stem, folder / part / row["path"]), row)

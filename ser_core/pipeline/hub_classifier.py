@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ser_core.errors import CheckpointError
+from ser_core.files import is_file
 from ser_core.inference import runtime
 from ser_core.inference.checkpoints import checkpoint_config, located
 from ser_core.inference.specs import AudioClassifierSpec
@@ -18,7 +19,7 @@ HUB_NAME = re.compile(r"(\w[\w.-]*)/\w[\w.-]*")
 def is_checkpoint(model: str) -> bool:
     """A mistyped path is not sent to the Hub."""
     name = HUB_NAME.fullmatch(model)
-    return Path(model, "config.json").is_file() or bool(name and not Path(name[1]).exists())
+    return is_file(Path(model, "config.json")) or bool(name and not Path(name[1]).exists())
 
 
 def card_and_weights(model: str) -> tuple[dict[str, Any], dict[str, Floats]]:

@@ -14,6 +14,7 @@ from ser_core.corpora.download import EXAMPLES, SOURCES, fetch, fetched_folder
 from ser_core.corpora.own import NO_OPTIONS
 from ser_core.errors import InputError
 from ser_core.examples import example_clips
+from ser_core.files import is_file
 from ser_core.output import tell
 from ser_core.ui import texts
 
@@ -74,7 +75,7 @@ class Examples:
 
     def _offer(self, folder: Path, options: ReadOptions = NO_OPTIONS) -> None:
         layout, clips = corpora.read(folder, options)
-        clips = [clip for clip in clips if clip.emotion and clip.path.is_file()]
+        clips = [clip for clip in clips if clip.emotion and is_file(clip.path)]
         if not clips:
             raise InputError(f"{folder} has no labelled clips. docs/own-data.md describes the layouts.")
         offered: list[Clip] = []
