@@ -12,6 +12,8 @@ import soundfile
 import torch
 import transformers
 
+from ser_core.inference.hardware import device
+
 WHISPER, WAV2VEC2, GPT2 = "openai/whisper-base", "facebook/wav2vec2-base-960h", "openai-community/gpt2"
 RATE = 16_000
 
@@ -22,7 +24,9 @@ torch.set_grad_enabled(False)
 
 @cache
 def load(kind: str, checkpoint: str) -> Any:
-    return getattr(transformers, kind).from_pretrained(checkpoint)
+    """A network goes on the device that ours use."""
+    loaded = getattr(transformers, kind).from_pretrained(checkpoint)
+    return loaded.to(device()) if isinstance(loaded, torch.nn.Module) else loaded
 
 
 def windows(file: str, seconds: int) -> list[Any]:
@@ -34,12 +38,13 @@ def windows(file: str, seconds: int) -> list[Any]:
 def bare_label(file: str) -> None:
     """The usual emotion demo. Its head is untrained, which costs the same."""
     for window in windows(file, 15):
-        load("Wav2Vec2ForSequenceClassification", WAV2VEC2)(torch.from_numpy(window)[None]).logits.argmax()
+        audio = torch.as_tensor(window, device=device())[None]
+        load("Wav2Vec2ForSequenceClassification", WAV2VEC2)(audio).logits.argmax().item()
 
 
 def transcribe(samples: Any, language: str | None = None) -> str:
     processor = load("WhisperProcessor", WHISPER)
-    mel = processor(samples, sampling_rate=RATE, return_tensors="pt").input_features
+    mel = processor(samples, sampling_rate=RATE, return_tensors="pt").input_features.to(device())
     tokens = load("WhisperForConditionalGeneration", WHISPER).generate(mel, language=language, max_new_tokens=200)
     return str(processor.batch_decode(tokens, skip_special_tokens=True)[0]).strip()
 
@@ -47,13 +52,13 @@ def transcribe(samples: Any, language: str | None = None) -> str:
 def obvious_pipeline(file: str) -> None:
     """Whisper's `generate`, a CTC pass, GPT-2 and two encoder passes. Aligning and classifying are counted as free."""
     for window in windows(file, 30):
-        text, audio = transcribe(window), torch.from_numpy(window)[None]
+        text, audio = transcribe(window), torch.as_tensor(window, device=device())[None]
         load("Wav2Vec2ForCTC", WAV2VEC2)(audio)
         load("GPT2LMHeadModel", GPT2)(
-            load("AutoTokenizer", GPT2)(f"<|endoftext|>{text}", return_tensors="pt").input_ids
+            load("AutoTokenizer", GPT2)(f"<|endoftext|>{text}", return_tensors="pt").input_ids.to(device())
         )
         for part in (audio, audio[:, : min(audio.shape[1] // 2, 2 * RATE)]):
-            load("Wav2Vec2ForCTC", WAV2VEC2).wav2vec2(part)
+            load("Wav2Vec2ForCTC", WAV2VEC2).wav2vec2(part).last_hidden_state.cpu()
 
 
 if __name__ == "__main__":

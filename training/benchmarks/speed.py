@@ -8,6 +8,7 @@ import json
 import os
 import random
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -175,7 +176,7 @@ def main(data: Path, folder: Path, quick: bool, short: bool) -> None:
     rows = [in_python(analyzer, *sample, obvious=not (quick and name == "600 s")) for name, sample in named]
     cli = {name: in_cli([file for file, _ in samples]) for name, samples in groups.items()}
     cli_peak = max(peak for _, peak in cli.values())
-    _, *page, page_peak = in_browser([first, *files])
+    _, *page, page_peak = in_browser([first, *files]) if shutil.which("chromium") else [np.nan] * (len(files) + 2)
 
     times: dict[str, Any] = defaultdict(lambda: defaultdict(list))
     for (name, _), row, drawn in zip(named, rows, page, strict=True):
