@@ -1,6 +1,6 @@
 """Our analysis beside two rivals, in one run, on clips that no cache has seen. Linux only.
 
-python training/benchmarks/speed.py CORPORA [--quick] [--short]
+python training/benchmarks/speed.py CORPORA [--quick] [--short] [--footprint]
 """
 
 import argparse
@@ -167,17 +167,31 @@ def report(times: dict[str, dict[str, list[float]]]) -> None:
         print(f"| {name} ({len(row['page'])}) |", " | ".join(cells), "|")
 
 
-def main(data: Path, folder: Path, quick: bool, short: bool) -> None:
+def report_footprint(files: list[str], cli_peak: float, page_peak: float) -> None:
+    ours, theirs = (
+        np.median([process([*command, file])[0][0] for file in files])
+        for command in ([*SER, "analyze", "--json"], [sys.executable, str(HERE / "rivals.py")])
+    )
+    print(
+        f"- Process start to first result (median of {len(files)}): {ours:.1f} s; the obvious pipeline {theirs:.1f} s."
+    )
+    print(f"- Peak resident memory over all clips: CLI {cli_peak:.2f} GB, page {page_peak:.2f} GB.\n")
+
+
+def main(data: Path, folder: Path, quick: bool, short: bool, footprint: bool) -> None:
     groups = {name: own for name, own in make_samples(data, folder).items() if not (short and name in LONG)}
     first = groups["2 s"].pop()[0]  # only ever warms things up
     named = [(name, sample) for name, samples in groups.items() for sample in samples]
     files, usual = [file for _, (file, _) in named], [sample for name, sample in named if name.startswith(USUAL)]
+    cli = {name: in_cli([file for file, _ in samples]) for name, samples in groups.items()}
+    _, *page, page_peak = in_browser([first, *files]) if shutil.which("chromium") else [np.nan] * (len(files) + 2)
+    if not short:
+        report_footprint([file for file, _ in usual[:3]], max(peak for _, peak in cli.values()), page_peak)
+    if footprint:
+        return
+
     analyzer = warmed(first)
     rows = [in_python(analyzer, *sample, obvious=not (quick and name == "600 s")) for name, sample in named]
-    cli = {name: in_cli([file for file, _ in samples]) for name, samples in groups.items()}
-    cli_peak = max(peak for _, peak in cli.values())
-    _, *page, page_peak = in_browser([first, *files]) if shutil.which("chromium") else [np.nan] * (len(files) + 2)
-
     times: dict[str, Any] = defaultdict(lambda: defaultdict(list))
     for (name, _), row, drawn in zip(named, rows, page, strict=True):
         for group in [USUAL + ", all", name] if name.startswith(USUAL) else [name]:
@@ -187,13 +201,7 @@ def main(data: Path, folder: Path, quick: bool, short: bool) -> None:
     if short:
         return
 
-    ours, theirs = (
-        np.median([process([*command, file])[0][0] for file, _ in usual[:3]])
-        for command in ([*SER, "analyze", "--json"], [sys.executable, str(HERE / "rivals.py")])
-    )
-    print(f"\n- Process start to first result (median of 3): {ours:.1f} s; the obvious pipeline {theirs:.1f} s.")
-    print(f"- 600 s over 60 s: {np.mean(times['600 s']['Python']) / np.mean(times['60 s']['Python']):.1f}x.")
-    print(f"- Peak resident memory over all clips: CLI {cli_peak:.2f} GB, page {page_peak:.2f} GB.")
+    print(f"\n- 600 s over 60 s: {np.mean(times['600 s']['Python']) / np.mean(times['60 s']['Python']):.1f}x.")
     if not re.search("avx512|avx_vnni", Path("/proc/cpuinfo").read_text()):
         return  # nothing to cap
     capped = under_avx2(usual[::3], folder)
@@ -209,6 +217,7 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path, nargs="?")
     parser.add_argument("--quick", action="store_true", help="spare the obvious pipeline its minutes on 600 s")
     parser.add_argument("--short", action="store_true", help="only the table, for clips of up to 5 s")
+    parser.add_argument("--footprint", action="store_true", help="only the start-up time and the peak memory")
     parser.add_argument("--only", type=json.loads, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.only:
@@ -217,4 +226,4 @@ if __name__ == "__main__":
         print(json.dumps({name: np.mean([timing[name] for timing in timings]) for name in timings[0]}))
     else:
         with tempfile.TemporaryDirectory() as scratch:
-            main(options.data, Path(scratch), options.quick, options.short)
+            main(options.data, Path(scratch), options.quick, options.short, options.footprint)
