@@ -13,6 +13,7 @@ from ser_core import Analyzer, InputError
 from ser_core.cli import main
 from ser_core.pipeline.audio import load_audio
 from ser_core.pipeline.decoding import skips_speech
+from ser_core.pipeline.language_detection import by_language
 from ser_core.pipeline.segments import Segment
 from ser_core.pipeline.transcribed_words import complete_and_time
 from ser_core.pipeline.transcript import Chunk, Transcript
@@ -81,6 +82,13 @@ def test_the_better_transcriber_is_asked_only_when_in_doubt(analyzer, monkeypatc
     assert asked == [TRANSCRIBERS[0]]
     analyzer.analyze(DATA / "symbols.flac")
     assert asked[1:] == list(TRANSCRIBERS)
+
+
+def test_a_noise_that_the_aligner_cannot_spell_is_refused_without_whisper(analyzer, monkeypatch):
+    monkeypatch.setattr(EncodedSpeech, "__init__", None)
+    hiss = np.random.default_rng(0).normal(0, 0.1, 2 * SAMPLE_RATE).astype(np.float32)
+    with pytest.raises(InputError, match="No speech found"):
+        analyzer.analyze((np.concatenate([silence(1), hiss, silence(1)]), SAMPLE_RATE))
 
 
 def test_in_a_long_segment_only_the_doubtful_sentence_is_heard_again(analyzer, monkeypatch):
@@ -156,3 +164,23 @@ def test_stray_letters_do_not_confirm_a_guess(letters, text, confidence, kept, m
     monkeypatch.setattr(Segment, "emissions", SimpleNamespace(spelling=letters))
     monkeypatch.setattr(Segment, "encoded", lambda *_: whisper)
     assert Segment(silence(1), [Span(0, 1)], TRANSCRIBERS).draft("en").text == kept
+
+
+@pytest.mark.parametrize("is_speech", [True, False])
+def test_whispers_doubt_drops_no_speech_that_the_detector_and_the_aligner_both_hear(kids, is_speech, monkeypatch):
+    guess = Transcript((Chunk("Мимо", 0.1),), -1.4)
+    whisper = SimpleNamespace(transcribe=lambda *_: guess, no_speech=lambda: 0.85)
+    monkeypatch.setattr(Segment, "encoded", lambda *_: whisper)
+    phrases = [Span(0, kids.words[-1].end)]
+    hiss = np.random.default_rng(0).normal(0, 0.1, kids.waveform.size).astype(np.float32)
+    segment = Segment(kids.waveform if is_speech else hiss, phrases, TRANSCRIBERS)
+    segment.emissions = Segment(kids.waveform, phrases, TRANSCRIBERS).emissions  # as a bark has letters
+    assert segment.draft("ru").text == ("Мимо" if is_speech else "")
+
+
+@pytest.mark.parametrize(("is_speech", "language"), [(True, "en"), (False, "ru")])
+def test_a_sound_without_letters_changes_no_language(kids, is_speech, language, monkeypatch):
+    monkeypatch.setattr(EncodedSpeech, "language_evidence", lambda _: {"en": 0, "ru": -5})
+    hiss = np.random.default_rng(0).normal(0, 0.1, kids.waveform.size).astype(np.float32)
+    segment = Segment(kids.waveform if is_speech else hiss, [Span(0, kids.words[-1].end)], TRANSCRIBERS)
+    assert [own for _, own in by_language(segment, "ru")] == [language]

@@ -8,7 +8,7 @@ from itertools import groupby
 from ser_core.errors import InputError
 from ser_core.pipeline.informativeness import LANGUAGE_MODELS, unigram_surprisal
 from ser_core.pipeline.languages import LANGUAGE_NAMES, language_name
-from ser_core.pipeline.segments import Segment
+from ser_core.pipeline.segments import STRAY_LETTERS, Segment
 from ser_core.pipeline.text import in_english_letters, in_latin_script, tokenize
 from ser_core.pipeline.transcript_check import SURELY_ENGLISH, matched_shares, similarity, spelling
 
@@ -102,6 +102,8 @@ def _own_language(phrase: Segment, usual: str) -> str:
         if evidence[language] - evidence.get(usual, 0) < math.log(odds):
             return usual
     if any({usual, language} <= set(family.split()) for family in RELATIVES):
+        return usual
+    if len(phrase.emissions.spelling) <= STRAY_LETTERS:  # Whisper takes panting for English
         return usual
     return "en" if language == "en" or (usual == "en" and _is_english(phrase, language)) else language
 

@@ -56,6 +56,11 @@ class Segment:
     def emissions(self) -> Emissions:
         return compute_emissions(self.waveform, self.span)
 
+    @property
+    def is_noise(self) -> bool:
+        """Neither the speech detector nor the aligner hears words, so nothing that Whisper writes would count."""
+        return self.doubtful and len(self.emissions.spelling) < SHRIEK_LETTERS
+
     def encoded(self, transcriber: str) -> EncodedSpeech:
         if transcriber not in self._encoded:
             self._encoded[transcriber] = EncodedSpeech(cut(self.waveform, self.span.start, self.span.end), transcriber)
@@ -116,9 +121,17 @@ class Segment:
         needed = SAME_WORD if is_stray and is_guess else SAME_SPEECH
         confirmed = similarity(spelling(tokenize(transcript.text, language)), letters) >= needed
         if self.doubtful:
-            return confirmed and len(letters) >= SHRIEK_LETTERS
-        invented = is_guess and no_speech > LIKELY_NO_SPEECH
-        return confirmed or not (is_stray or invented)
+            return confirmed and not self.is_noise
+        if confirmed or is_stray:
+            return confirmed
+        seems_invented = is_guess and no_speech > LIKELY_NO_SPEECH
+        return not seems_invented or self._others_hear_words()
+
+    def _others_hear_words(self) -> bool:
+        """The aligner alone would spell a bark, and the speech detector alone would take a cough."""
+        return self.emissions.has_words(self.span) and bool(
+            find_speech(cut(self.waveform, self.span.start, self.span.end))
+        )
 
 
 def find_segments(waveform: Waveform, transcribers: Sequence[str], is_one_utterance: bool = False) -> list[Segment]:
