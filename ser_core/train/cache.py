@@ -18,7 +18,7 @@ from ser_core.pipeline import alignment, transcription
 from ser_core.pipeline.features import FeatureSet
 from ser_core.types import Floats
 
-VERSION = 3  # raise it when a stage changes what it computes from the same audio and settings
+VERSION = 4  # raise it when a stage changes what it computes from the same audio and settings
 SETUP = """
 PRAGMA journal_mode=WAL;
 PRAGMA synchronous=NORMAL;
