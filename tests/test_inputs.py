@@ -306,11 +306,11 @@ def test_the_same_word_twice(analyzer):
 @pytest.mark.parametrize("typed", [False, True])
 def test_a_long_recording_keeps_its_times(analyzer, kids, tmp_path, typed):
     round_ = np.concatenate([kids.waveform, silence(0.7), load_audio(SPREADSHEET), silence(1.3)])
-    text = "Kids are talking by the door. Once upon a time there was a spreadsheet. " * 10
-    analysis = analyzer.analyze(write(tmp_path / "long.wav", np.tile(round_, 10)), text=text if typed else None)
+    text = "Kids are talking by the door. Once upon a time there was a spreadsheet. " * 20
+    analysis = analyzer.analyze(write(tmp_path / "long.wav", np.tile(round_, 20)), text=text if typed else None)
     starts = [word.start for word in analysis.words if word.text == "talking"]
-    assert starts == pytest.approx(kids.words[2].start + np.arange(10) * round_.size / SAMPLE_RATE, abs=0.05)
-    assert [words[0].text for words in analysis.utterances] == ["Kids", "Once"] * 10
+    assert starts == pytest.approx(kids.words[2].start + np.arange(20) * round_.size / SAMPLE_RATE, abs=0.05)
+    assert [words[0].text for words in analysis.utterances] == ["Kids", "Once"] * 20
 
 
 def test_half_an_hour_of_typed_text_follows_a_changing_speaking_rate():

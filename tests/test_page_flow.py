@@ -216,7 +216,7 @@ def test_after_hundreds_of_random_actions_the_page_shows_what_python_gives(page,
         (2, lambda: settle(page)),
     ]
     upload(page, two_sentences)
-    for _ in range(10):
+    for _ in range(15):
         for action in rng.choices([action for _, action in actions], [weight for weight, _ in actions], k=20):
             action()
         settle(page)
