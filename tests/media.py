@@ -53,6 +53,10 @@ def silence(seconds):
     return np.zeros(round(seconds * SAMPLE_RATE), np.float32)
 
 
+def hiss(samples):
+    return np.random.default_rng(0).normal(0, 0.1, samples).astype(np.float32)
+
+
 def melody():
     time = np.arange(SAMPLE_RATE // 2) / SAMPLE_RATE
     notes = 220 * 2 ** (np.array([0, 4, 7, 12, 7, 4, 5, 2]) / 12)

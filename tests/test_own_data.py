@@ -9,7 +9,7 @@ import parselmouth
 import pytest
 import torch
 import transformers
-from media import DATA, KIDS, KIDS_WORDS, PENGUIN, silence, write
+from media import DATA, KIDS, KIDS_WORDS, PENGUIN, hiss, silence, write
 from praatio import textgrid
 
 from ser_core import Analyzer, InputError
@@ -77,8 +77,7 @@ def test_the_pitch_is_praats_at_any_level_and_a_whisper_has_none(analyzer):
     assert len(differences) > 25
     assert np.median(differences) < 0.25
     assert np.mean(np.array(differences) < 1) > 0.85
-    hiss = np.random.default_rng(0).normal(0, 0.1, analysis.waveform.size).astype(np.float32)
-    assert {own.f0_mean for own in word_prosody(hiss, analysis.words)} == {None}
+    assert {own.f0_mean for own in word_prosody(hiss(analysis.waveform.size), analysis.words)} == {None}
 
 
 def test_transcripts_beside_the_recordings_are_mentioned_once_and_used_on_request(tmp_path, capsys):

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import transformers
-from media import DATA, KIDS, KIDS_WORDS, PENGUIN, SPREADSHEET, silence
+from media import DATA, KIDS, KIDS_WORDS, PENGUIN, SPREADSHEET, hiss, silence
 
 from ser_core import Analyzer, InputError
 from ser_core.cli import main
@@ -86,9 +86,8 @@ def test_the_better_transcriber_is_asked_only_when_in_doubt(analyzer, monkeypatc
 
 def test_a_noise_that_the_aligner_cannot_spell_is_refused_without_whisper(analyzer, monkeypatch):
     monkeypatch.setattr(EncodedSpeech, "__init__", None)
-    hiss = np.random.default_rng(0).normal(0, 0.1, 2 * SAMPLE_RATE).astype(np.float32)
     with pytest.raises(InputError, match="No speech found"):
-        analyzer.analyze((np.concatenate([silence(1), hiss, silence(1)]), SAMPLE_RATE))
+        analyzer.analyze((np.concatenate([silence(1), hiss(2 * SAMPLE_RATE), silence(1)]), SAMPLE_RATE))
 
 
 def test_in_a_long_segment_only_the_doubtful_sentence_is_heard_again(analyzer, monkeypatch):
@@ -172,8 +171,8 @@ def test_whispers_doubt_drops_no_speech_that_the_detector_and_the_aligner_both_h
     whisper = SimpleNamespace(transcribe=lambda *_: guess, no_speech=lambda: 0.85)
     monkeypatch.setattr(Segment, "encoded", lambda *_: whisper)
     phrases = [Span(0, kids.words[-1].end)]
-    hiss = np.random.default_rng(0).normal(0, 0.1, kids.waveform.size).astype(np.float32)
-    segment = Segment(kids.waveform if is_speech else hiss, phrases, TRANSCRIBERS)
+    sound = kids.waveform if is_speech else hiss(kids.waveform.size)
+    segment = Segment(sound, phrases, TRANSCRIBERS)
     segment.emissions = Segment(kids.waveform, phrases, TRANSCRIBERS).emissions  # as a bark has letters
     assert segment.draft("ru").text == ("Мимо" if is_speech else "")
 
@@ -181,6 +180,6 @@ def test_whispers_doubt_drops_no_speech_that_the_detector_and_the_aligner_both_h
 @pytest.mark.parametrize(("is_speech", "language"), [(True, "en"), (False, "ru")])
 def test_a_sound_without_letters_changes_no_language(kids, is_speech, language, monkeypatch):
     monkeypatch.setattr(EncodedSpeech, "language_evidence", lambda _: {"en": 0, "ru": -5})
-    hiss = np.random.default_rng(0).normal(0, 0.1, kids.waveform.size).astype(np.float32)
-    segment = Segment(kids.waveform if is_speech else hiss, [Span(0, kids.words[-1].end)], TRANSCRIBERS)
+    sound = kids.waveform if is_speech else hiss(kids.waveform.size)
+    segment = Segment(sound, [Span(0, kids.words[-1].end)], TRANSCRIBERS)
     assert [own for _, own in by_language(segment, "ru")] == [language]
