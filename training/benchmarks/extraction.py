@@ -13,6 +13,7 @@ import rivals
 
 from ser_core import Analyzer, corpora
 from ser_core.inference.checkpoints import cache_folder
+from ser_core.inference.hardware import device
 from ser_core.pipeline.audio import load_audio
 from ser_core.pipeline.informativeness import LANGUAGE_MODELS
 from ser_core.train.dataset import checked
@@ -47,9 +48,9 @@ def main(data: Path, scratch: Path) -> None:
         for clip in sample:
             mel = extractor(
                 load_audio(clip.path), sampling_rate=SAMPLE_RATE, padding=padding, return_tensors="pt"
-            ).input_features
+            ).input_features.to(device())
             encoder.config.max_source_positions = encoder.embed_positions.num_embeddings = mel.shape[-1] // 2
-            encoder(mel[..., : mel.shape[-1] // 2 * 2], output_hidden_states=True)
+            encoder(mel[..., : mel.shape[-1] // 2 * 2], output_hidden_states=True).last_hidden_state.cpu()
         each = (time.perf_counter() - start) / len(sample)
         print(f"| float32, {title} ({len(sample)} clips) | {1000 * each:.0f} | {each / ours:.1f} |")
 

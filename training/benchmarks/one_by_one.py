@@ -14,6 +14,7 @@ import torch
 from torch import nn
 
 from ser_core import corpora
+from ser_core.inference.hardware import device
 from ser_core.pipeline.audio import load_audio
 from ser_core.pipeline.features import FeatureSet
 from ser_core.pipeline.selection import join
@@ -28,8 +29,8 @@ CLIPS_EACH, EPOCHS, FOLDS, TRAINING_ROWS = 4, 20, 10, 1200
 
 
 def plain_wav2vec2(waveform: Waveform) -> Waveform:
-    samples = torch.from_numpy((waveform - waveform.mean()) / np.sqrt(waveform.var() + 1e-7))
-    frames = rivals.load("Wav2Vec2Model", CHECKPOINT)(samples[None]).last_hidden_state[0].numpy()
+    samples = torch.as_tensor((waveform - waveform.mean()) / np.sqrt(waveform.var() + 1e-7), device=device())
+    frames = rivals.load("Wav2Vec2Model", CHECKPOINT)(samples[None]).last_hidden_state[0].cpu().numpy()
     return np.concatenate([frames.mean(axis=0), frames.std(axis=0)])
 
 
