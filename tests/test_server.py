@@ -9,7 +9,7 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
@@ -163,6 +163,14 @@ def test_the_cache_is_bounded(monkeypatch):
     assert [name for name in "abcdef" if cache.find(name)] == list("cdef")
 
 
+@contextmanager
+def standing_in(handler):
+    with HTTPServer(("127.0.0.1", 0), handler) as service:
+        threading.Thread(target=service.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{service.server_port}"
+        service.shutdown()
+
+
 def test_on_zero_gpu_the_app_reports_a_gpu_function_and_needs_no_quota(tmp_path, kids):
     asked = []
 
@@ -175,18 +183,16 @@ def test_on_zero_gpu_the_app_reports_a_gpu_function_and_needs_no_quota(tmp_path,
 
         do_GET = do_POST
 
-    with HTTPServer(("127.0.0.1", 0), Platform) as platform:
-        threading.Thread(target=platform.serve_forever, daemon=True).start()
+    with standing_in(Platform) as address:
         settings = {
-            "SPACES_ZERO_DEVICE_API_URL": f"http://127.0.0.1:{platform.server_port}",
-            "ZEROGPU_OFFLOAD_DIR": str(tmp_path),
+            "SPACES_ZERO_DEVICE_API_URL": address,
+            "ZEROGPU_OFFLOAD_DIR": str(tmp_path / "offload"),  # which spaces empties
         }
         with serving(tmp_path, SPACES_ZERO_GPU="true", **settings) as app:
             assert (
                 client(app).predict(handle_file(KIDS), api_name="/analyze")["baseline"]
                 == kids.compare().baseline.to_dict()
             )
-        platform.shutdown()
     assert any("startup-report" in path for path in asked)
     assert not any("schedule" in path for path in asked)
 
@@ -198,6 +204,32 @@ def test_without_network_or_models_the_message_says_what_to_run(tmp_path):
         command, env=os.environ | bare | {"HF_HUB_CACHE": str(tmp_path)}, capture_output=True, text=True
     )
     assert "run `ser prepare`" in json.loads(done.stdout)["error"]
+
+
+def test_a_mirror_works_with_timeouts_of_years(tmp_path):
+    config = b'{"model_type": "whisper"}'
+
+    class Mirror(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_response(200)
+            for header in {"ETag": "1" * 40, "X-Repo-Commit": "2" * 40, "Content-Length": len(config)}.items():
+                self.send_header(*header)
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(config)
+
+    program = "from ser_core.inference import checkpoints; print(checkpoints.checkpoint_config('lab/encoder'))"
+    with standing_in(Mirror) as address:
+        settings = {
+            "HF_ENDPOINT": address,
+            "HF_HUB_CACHE": str(tmp_path),
+            "HF_HUB_ETAG_TIMEOUT": "1500000000",
+            "HF_HUB_DOWNLOAD_TIMEOUT": "1500000000",
+        }
+        printed = subprocess.check_output([sys.executable, "-c", program], env=os.environ | settings, text=True)
+    assert "whisper" in printed
 
 
 def test_a_short_clip_gets_in_between_the_utterances_of_long_ones():

@@ -6,10 +6,17 @@ import time
 from pathlib import Path
 from typing import Any
 
+from huggingface_hub import constants
+
 from ser_core.errors import CheckpointError
 from ser_core.files import is_folder
 
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # or the Hub's client calls home even for a file that it has
+constants.HF_HUB_DISABLE_TELEMETRY = True  # or the Hub's client calls home even for a file that it has
+
+# Users of a slow mirror set timeouts of years, and the client's sockets overflow on any over 24 days.
+MAX_TIMEOUT_SECONDS = 24 * 60 * 60
+constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, MAX_TIMEOUT_SECONDS)
+constants.HF_HUB_DOWNLOAD_TIMEOUT = min(constants.HF_HUB_DOWNLOAD_TIMEOUT, MAX_TIMEOUT_SECONDS)
 
 # Pinned, so that results stay reproducible and a cached file needs no network. These also get the fast CPU path.
 REVISIONS = {
@@ -47,7 +54,7 @@ def checkpoint_file(checkpoint: str, name: str, revision: str | None = None) -> 
     """One file of a checkpoint in a folder or on the Hub, downloaded if need be."""
     if checkpoint not in REVISIONS and is_folder(Path(checkpoint)):
         return Path(checkpoint, name)
-    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
     from tqdm import tqdm
 
     revision = revision or REVISIONS.get(checkpoint)
