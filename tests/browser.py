@@ -6,7 +6,6 @@ import socket
 import subprocess
 import sys
 import time
-import urllib.request
 from contextlib import contextmanager
 from types import SimpleNamespace
 
@@ -37,12 +36,8 @@ def serving(folder, *arguments, port=None, program=("-m", "ser_core.cli"), **env
             command, stdout=output, stderr=output, env=os.environ | {"TMPDIR": str(folder)} | environment
         )
     try:
-        while server.poll() is None:
-            try:
-                urllib.request.urlopen(f"http://127.0.0.1:{port}").close()
-                break
-            except OSError:
-                time.sleep(0.2)
+        while server.poll() is None and f"The page is at http://127.0.0.1:{port}" not in log.read_text():
+            time.sleep(0.2)
         assert server.poll() is None, log.read_text()
         yield SimpleNamespace(
             address=f"http://127.0.0.1:{port}", uploads=next(folder.glob("ser-uploads-*")), process=server
@@ -65,10 +60,11 @@ def hub():
 
 @pytest.fixture(scope="session")
 def app(analyzer, lab, hub, tmp_path_factory):
-    """Every test of the page runs offline."""
+    """Every test of the page runs offline, and behind a proxy that is dead too."""
     analyzer.warm_up()
     folder = tmp_path_factory.mktemp("app")
-    with serving(folder, "--examples", str(lab), HF_ENDPOINT=hub.address, SER_FORGET_SECONDS="12") as running:
+    offline = {"HF_ENDPOINT": hub.address, "http_proxy": f"http://127.0.0.1:{free_port()}", "no_proxy": ""}
+    with serving(folder, "--examples", str(lab), **offline, SER_FORGET_SECONDS="12") as running:
         yield running
     with pytest.raises(BlockingIOError):
         hub.socket.accept()

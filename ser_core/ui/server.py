@@ -5,13 +5,14 @@ import signal
 import time
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from urllib.request import getproxies
 
 import gradio as gr
 
 from ser_core.analysis import Analyzer
 from ser_core.errors import InputError
 from ser_core.inference.hardware import on_zero_gpu
-from ser_core.output import tell
+from ser_core.output import show, tell
 from ser_core.pipeline.audio import MAX_MEGABYTES
 from ser_core.ui import privacy
 from ser_core.ui.api import add_api
@@ -41,7 +42,7 @@ def launch(host: str | None, port: int | None, analyzers: Mapping[str, Analyzer]
         page.add_to(server)
         add_api(server, first, turns)
         page.loading.start()
-        _serve(server, host, port)
+        _serve(server, host or os.environ.get("GRADIO_SERVER_NAME", "127.0.0.1"), port)
         chores = page.visitors.forget, partial(forget_callers, server), partial(privacy.delete_uploads, uploads)
         while True:
             time.sleep(grace / 4)
@@ -56,9 +57,18 @@ def clean_up(chores: Iterable[Callable[[float], None]], grace: float) -> None:
             tell(f"ser: cleaning up failed, and is tried again: {error!r}")
 
 
-def _serve(server: gr.Server, host: str | None, port: int | None) -> None:
+def _bypass_proxies(host: str) -> None:
+    """Gradio calls itself as it starts, and a network's proxy cannot reach it. Downloads still need the proxy."""
+    proxies = getproxies()
+    proxies["no"] = ",".join(filter(None, [proxies.get("no"), "localhost", host.strip("[]")]))
+    # All of them, since the system's own proxies are ignored once the environment names any.
+    os.environ |= {f"{scheme}_proxy": address for scheme, address in proxies.items()}
+
+
+def _serve(server: gr.Server, host: str, port: int | None) -> None:
+    _bypass_proxies(host)
     try:
-        server.launch(
+        _, url, _ = server.launch(
             server_name=host,
             server_port=port,
             max_threads=2 * MAX_IN_LINE,
@@ -67,9 +77,10 @@ def _serve(server: gr.Server, host: str | None, port: int | None) -> None:
             run_history=False,
             ssr_mode=False,
             enable_monitoring=False,
+            quiet=True,  # Gradio's advice is for programmers
         )
     except OSError as error:
-        address = f"{host or os.environ.get('GRADIO_SERVER_NAME', '127.0.0.1')}:{port or 7860}"
         raise InputError(
-            f"Cannot listen on {address}. Stop what is using it, or choose another with --port."
+            f"Cannot listen on {host}:{port or 7860}. Stop what is using it, or choose another with --port."
         ) from error
+    show(f"The page is at {url}")
