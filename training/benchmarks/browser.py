@@ -21,7 +21,7 @@ def serve() -> Iterator[tuple[str, int]]:
         port = probe.getsockname()[1]
     with subprocess.Popen([*SER, "app", "--port", str(port)], stdout=subprocess.PIPE) as server:
         try:
-            next(line for line in server.stdout or [] if b"Running" in line)
+            next(line for line in server.stdout or [] if b"The page is at" in line)
             yield f"http://127.0.0.1:{port}", server.pid
         finally:
             server.terminate()
