@@ -13,18 +13,13 @@ import numpy as np
 import pytest
 from media import PENGUIN, silence, write
 from playwright.sync_api import expect, sync_playwright
+from services import free_port
 
 from ser_core.pipeline.audio import load_audio
 
 expect.set_options(timeout=45_000)
 
 PROJECTOR = {"width": 1920, "height": 1080}
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 import os
-import threading
 from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
+from http.server import SimpleHTTPRequestHandler
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -9,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 from media import COFFEE, KIDS, PENGUIN, SPREADSHEET, silence, write
+from services import standing_in
 
 from ser_core import Analyzer
 from ser_core.pipeline.audio import load_audio
@@ -72,10 +72,8 @@ def talk(tmp_path_factory):
 def publisher(tmp_path):
     """Stands in for a corpus's publisher, and serves what is put in its folder."""
     (folder := tmp_path / "published").mkdir()
-    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield SimpleNamespace(folder=folder, address=f"http://127.0.0.1:{server.server_port}/")
-        server.shutdown()
+    with standing_in(partial(SimpleHTTPRequestHandler, directory=folder)) as address:
+        yield SimpleNamespace(folder=folder, address=f"{address}/")
 
 
 @pytest.fixture

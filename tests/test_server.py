@@ -9,17 +9,18 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from contextlib import ExitStack
+from http.server import BaseHTTPRequestHandler
 from types import SimpleNamespace
 
 import gradio as gr
 import httpx
 import pytest
-from browser import free_port, serving
+from browser import serving
 from gradio.state_holder import StateHolder
 from gradio_client import Client, handle_file
 from media import COFFEE, KIDS, PENGUIN, silence, write
+from services import free_port, standing_in
 
 from ser_core.ui import gradio_internals, privacy, server, turns, visitors
 
@@ -163,14 +164,6 @@ def test_the_cache_is_bounded(monkeypatch):
     assert [name for name in "abcdef" if cache.find(name)] == list("cdef")
 
 
-@contextmanager
-def standing_in(handler):
-    with HTTPServer(("127.0.0.1", 0), handler) as service:
-        threading.Thread(target=service.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{service.server_port}"
-        service.shutdown()
-
-
 def test_on_zero_gpu_the_app_reports_a_gpu_function_and_needs_no_quota(tmp_path, kids):
     asked = []
 
@@ -206,7 +199,7 @@ def test_without_network_or_models_the_message_says_what_to_run(tmp_path):
     assert "run `ser prepare`" in json.loads(done.stdout)["error"]
 
 
-def test_a_mirror_works_with_timeouts_of_years(tmp_path):
+def test_a_mirror_works_when_set_after_the_import_and_with_timeouts_of_years(tmp_path):
     config = b'{"model_type": "whisper"}'
 
     class Mirror(BaseHTTPRequestHandler):
@@ -220,7 +213,10 @@ def test_a_mirror_works_with_timeouts_of_years(tmp_path):
             self.do_HEAD()
             self.wfile.write(config)
 
-    program = "from ser_core.inference import checkpoints; print(checkpoints.checkpoint_config('lab/encoder'))"
+    program = (
+        "import json, os, sys; from ser_core.inference import checkpoints; os.environ |= json.loads(sys.argv[1]); "
+        "print(checkpoints.checkpoint_config('lab/encoder'))"
+    )
     with standing_in(Mirror) as address:
         settings = {
             "HF_ENDPOINT": address,
@@ -228,7 +224,9 @@ def test_a_mirror_works_with_timeouts_of_years(tmp_path):
             "HF_HUB_ETAG_TIMEOUT": "1500000000",
             "HF_HUB_DOWNLOAD_TIMEOUT": "1500000000",
         }
-        printed = subprocess.check_output([sys.executable, "-c", program], env=os.environ | settings, text=True)
+        offline = os.environ | {"HF_ENDPOINT": f"http://127.0.0.1:{free_port()}"}
+        command = [sys.executable, "-c", program, json.dumps(settings)]
+        printed = subprocess.check_output(command, env=offline, text=True)
     assert "whisper" in printed
 
 

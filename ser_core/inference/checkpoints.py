@@ -6,17 +6,11 @@ import time
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import constants
-
 from ser_core.errors import CheckpointError
 from ser_core.files import is_folder
 
-constants.HF_HUB_DISABLE_TELEMETRY = True  # or the Hub's client calls home even for a file that it has
-
 # Users of a slow mirror set timeouts of years, and the client's sockets overflow on any over 24 days.
 MAX_TIMEOUT_SECONDS = 24 * 60 * 60
-constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, MAX_TIMEOUT_SECONDS)
-constants.HF_HUB_DOWNLOAD_TIMEOUT = min(constants.HF_HUB_DOWNLOAD_TIMEOUT, MAX_TIMEOUT_SECONDS)
 
 # Pinned, so that results stay reproducible and a cached file needs no network. These also get the fast CPU path.
 REVISIONS = {
@@ -50,13 +44,23 @@ def unprepared() -> list[str]:
     return unprepared_list().read_text(encoding="utf-8").splitlines() if unprepared_list().exists() else []
 
 
+def configure_hub() -> None:
+    """Called at each use and not at import, since the Hub's client reads `HF_HOME` and the like when it is imported."""
+    from huggingface_hub import constants
+
+    constants.HF_HUB_DISABLE_TELEMETRY = True  # or it calls home even for a file that it has
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, MAX_TIMEOUT_SECONDS)
+    constants.HF_HUB_DOWNLOAD_TIMEOUT = min(constants.HF_HUB_DOWNLOAD_TIMEOUT, MAX_TIMEOUT_SECONDS)
+
+
 def checkpoint_file(checkpoint: str, name: str, revision: str | None = None) -> Path:
     """One file of a checkpoint in a folder or on the Hub, downloaded if need be."""
     if checkpoint not in REVISIONS and is_folder(Path(checkpoint)):
         return Path(checkpoint, name)
-    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
+    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
     from tqdm import tqdm
 
+    configure_hub()
     revision = revision or REVISIONS.get(checkpoint)
 
     class Progress(tqdm):  # type: ignore[type-arg]

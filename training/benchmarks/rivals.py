@@ -12,6 +12,7 @@ import soundfile
 import torch
 import transformers
 
+from ser_core.inference.checkpoints import configure_hub
 from ser_core.inference.hardware import device
 
 WHISPER, WAV2VEC2, GPT2 = "openai/whisper-base", "facebook/wav2vec2-base-960h", "openai-community/gpt2"
@@ -20,6 +21,7 @@ RATE = 16_000
 transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
 transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
 torch.set_grad_enabled(False)
+configure_hub()
 
 
 @cache

@@ -9,6 +9,8 @@ import torch
 import transformers
 from torch import Tensor, nn
 
+from ser_core.inference.checkpoints import configure_hub
+
 os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"  # or transformers asks the Hub to convert such a file, at every load
 transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
 transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
@@ -40,6 +42,7 @@ def pretrained(kind: Any, checkpoint: str, revision: str | None, **settings: Any
 
 def from_hub(kind: Any, checkpoint: str, revision: str | None = None, **settings: Any) -> Any:
     """What is on disk is used without asking the network, and no checkpoint's own code is run."""
+    configure_hub()
     load = partial(kind.from_pretrained, checkpoint, revision=revision, trust_remote_code=False, **settings)
     try:
         return load(local_files_only=True)
