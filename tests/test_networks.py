@@ -15,13 +15,14 @@ from ser_core import Analyzer, InputError
 from ser_core.inference import hardware, runtime
 from ser_core.inference.checkpoints import REVISIONS
 from ser_core.inference.networks.base import pretrained
-from ser_core.inference.quantisation import in_safe_pairs
+from ser_core.inference.quantisation import in_int8
 from ser_core.inference.specs import WhisperLayersSpec
 from ser_core.pipeline.audio import load_audio, normalised
 from ser_core.pipeline.features import FeatureSet, extract
 from ser_core.pipeline.features.encoder import encoder_spec
 
 WAV2VEC2, WHISPER = "facebook/wav2vec2-base-960h", "openai/whisper-tiny"
+MATRICES = arrays(np.float32, array_shapes(min_dims=2, max_dims=2), elements=st.floats(-9, 9, width=32))
 
 
 @pytest.fixture(scope="module")
@@ -111,9 +112,16 @@ def test_a_layer_that_does_not_exist(speech):
         extract(speech, [FeatureSet("encoder", WHISPER, layers=(5,))])
 
 
-@given(arrays(np.float32, array_shapes(min_dims=2, max_dims=2), elements=st.floats(-9, 9, width=32)))
+@given(MATRICES)
+def test_weights_use_all_8_bits_where_pairs_are_not_limited(weight):
+    rounded, scale = in_int8(weight, limit_pairs=False)
+    assert (np.abs(rounded * scale - weight) <= 0.501 * scale).all()
+    assert (np.abs(rounded).max(axis=0) == 127)[np.abs(weight).max(axis=0) > 1e-12].all()
+
+
+@given(MATRICES)
 def test_no_input_makes_a_pair_of_weights_overflow_16_bits(weight):
-    rounded, scale = in_safe_pairs(weight)
+    rounded, scale = in_int8(weight, limit_pairs=True)
     for first in range(0, len(weight), 2):
         pair = rounded[first : first + 2].astype(int)
         assert 255 * max(pair.clip(min=0).sum(axis=0).max(), -pair.clip(max=0).sum(axis=0).min()) < 2**15
@@ -122,7 +130,7 @@ def test_no_input_makes_a_pair_of_weights_overflow_16_bits(weight):
 
 
 def test_this_processor_multiplies_safe_pairs_exactly():
-    rounded, _ = in_safe_pairs(np.random.default_rng(0).uniform(-1, 1, (768, 256)).astype(np.float32))
+    rounded, _ = in_int8(np.random.default_rng(0).uniform(-1, 1, (768, 256)).astype(np.float32), limit_pairs=True)
     assert (runtime.product_with_full_inputs(rounded) == 255 * rounded.sum(axis=0)).all()
 
 

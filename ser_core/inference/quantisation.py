@@ -4,14 +4,13 @@ import io
 import pickle
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
 import soundfile
 import torch
 from numpy.typing import NDArray
-from onnx.numpy_helper import from_array, to_array
-from onnxruntime.quantization import QuantType, quantize_dynamic
 from onnxruntime.quantization.matmul_nbits_quantizer import DefaultWeightOnlyQuantConfig, MatMulNBitsQuantizer
 from torch import Tensor, nn
 
@@ -38,7 +37,7 @@ class SmoothedLinear(nn.Module):
         self.even_silence = even_silence
         self.shrink = nn.Buffer(1 / scale)
         self.bias: Tensor | None = layer.bias
-        self.product = linear(layer.weight * scale, None)
+        self.product: nn.Module = linear(layer.weight * scale, None)
 
     def forward(self, inputs: Tensor) -> Tensor:
         inputs = inputs * self.shrink
@@ -65,17 +64,58 @@ class HalfEmbedding(nn.Module):
         return self.table[tokens].float()
 
 
-def prepare(network: Network, example: tuple[Tensor, ...]) -> None:
-    """Swap layers for their quantisation-friendly equals, going by what each sees on the example."""
+class IntegerProduct(torch.autograd.Function):
+    """Inputs times int8 weights. In the file the inputs are rounded too, and ONNX Runtime fuses all these steps."""
+
+    @staticmethod
+    def forward(_: Any, inputs: Tensor, weight: Tensor, scale: Tensor) -> Tensor:
+        return inputs @ weight.float() * scale
+
+    @staticmethod
+    def symbolic(graph: Any, inputs: Any, weight: Any, scale: Any) -> Any:
+        rounded, input_scale, zero_point = graph.op("DynamicQuantizeLinear", inputs, outputs=3)
+        product = graph.op("Cast", graph.op("MatMulInteger", rounded, weight, zero_point), to_i=onnx.TensorProto.FLOAT)
+        return graph.op("Mul", product, graph.op("Mul", input_scale, scale))
+
+
+class IntegerLinear(nn.Module):
+    """Rounded before the export, which copies the weights several times and cannot hold over 2 GB of them."""
+
+    def __init__(self, weight: Tensor, limit_pairs: bool) -> None:
+        super().__init__()
+        rounded, scale = in_int8(weight.T.contiguous().numpy(), limit_pairs)
+        self.weight, self.scale = nn.Buffer(torch.from_numpy(rounded)), nn.Buffer(torch.from_numpy(scale))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        output: Tensor = IntegerProduct.apply(inputs, self.weight, self.scale)  # type: ignore[no-untyped-call]
+        return output
+
+
+def in_int8(weight: Floats, limit_pairs: bool) -> tuple[NDArray[np.int8], Floats]:
+    """An (input, output) matrix, and each column's scale. With `limit_pairs` no two neighbours add up to over 128.
+
+    Their products with 8-bit inputs then fit in 16 bits. It costs a fraction of a bit, where halving each costs one.
+    """
+    limited = np.concatenate([weight, np.add.reduceat(weight, range(0, len(weight), 2))]) if limit_pairs else weight
+    scale = np.abs(limited).max(axis=0).clip(min=1e-12) / 127
+    return np.round(weight / scale).astype(np.int8), scale
+
+
+def prepare(network: Network, example: tuple[Tensor, ...], limit_pairs: bool) -> None:
+    """Swap layers for their 8-bit or quantisation-friendly equals, going by what each sees on the example."""
     seen: dict[nn.Module, Tensor] = {}
     for layer in network.modules():
         if isinstance(layer, nn.Linear):
             layer.register_forward_pre_hook(lambda layer, inputs: seen.update({layer: inputs[0].flatten(0, -2)}))
     network(*example)
-    for name, layer in list(network.named_modules()):
+    for name in list(dict(network.named_modules())):  # by name, so that each float32 layer is freed in turn
+        layer = network.get_submodule(name)
         if isinstance(layer, nn.Linear) and layer in seen:
             by_frame = any(part in name for part in network.by_frame)
-            network.set_submodule(name, SmoothedLinear(layer, seen[layer], not network.block, by_frame))
+            smoothed = SmoothedLinear(layer, seen.pop(layer), not network.block, by_frame)
+            if not (network.block or any(part in name for part in network.exact)):
+                smoothed.product = IntegerLinear(smoothed.product.get_parameter("weight"), limit_pairs)
+            network.set_submodule(name, smoothed)
         elif type(layer) is nn.Embedding and layer.num_embeddings > VOCABULARY_ROWS:
             network.set_submodule(name, HalfEmbedding(layer))
 
@@ -105,9 +145,8 @@ def calibration_speech() -> Tensor:
 def convert(spec: Spec, limit_pairs: bool, path: Path) -> None:
     network = runtime.build(spec)
     example = network.example(calibration_speech())
-    prepare(network, example)
+    prepare(network, example, limit_pairs)
     model, block = export(network, example), network.block
-    exact = [node.name for node in model.graph.node for part in network.exact if part in node.name.replace("/", ".")]
     del network
     if block:
         blocks = DefaultWeightOnlyQuantConfig(block_size=block, is_symmetric=True, accuracy_level=4, bits=8)
@@ -115,26 +154,8 @@ def convert(spec: Spec, limit_pairs: bool, path: Path) -> None:
         quantiser.process()
         model = quantiser.model.model
     else:
-        weights = {tensor.name: to_array(tensor) for tensor in model.graph.initializer} if limit_pairs else {}
-        quantize_dynamic(model, path, ["MatMul"], per_channel=True, weight_type=QuantType.QInt8, nodes_to_exclude=exact)
-        model = onnx.load(path, format="protobuf")
-        stored = {tensor.name: tensor for tensor in model.graph.initializer}
-        for name, weight in weights.items():
-            if f"{name}_quantized" in stored:
-                rounded, scale = in_safe_pairs(weight)
-                stored[f"{name}_quantized"].CopyFrom(from_array(rounded, f"{name}_quantized"))
-                stored[f"{name}_scale"].CopyFrom(from_array(scale, f"{name}_scale"))
+        model = onnx.shape_inference.infer_shapes(model)  # ONNX Runtime fuses some steps only where it knows them
     path.write_bytes(model.SerializeToString())
-
-
-def in_safe_pairs(weight: Floats) -> tuple[NDArray[np.int8], Floats]:
-    """An (input, output) matrix in int8, and each column's scale, such that no two neighbours add up to over 128.
-
-    Their products with 8-bit inputs then fit in 16 bits. It costs a fraction of a bit, where halving each costs one.
-    """
-    pair_sums = np.add.reduceat(weight, range(0, len(weight), 2))
-    scale = np.abs(np.concatenate([weight, pair_sums])).max(axis=0).clip(min=1e-12) / 127
-    return np.round(weight / scale).astype(np.int8), scale
 
 
 if __name__ == "__main__":
