@@ -13,7 +13,6 @@ from browser import (
     assert_cards,
     bar,
     correct,
-    free_port,
     press,
     selected,
     serving,
@@ -25,6 +24,7 @@ from browser import (
 )
 from media import COFFEE, KIDS, KIDS_WORDS, PENGUIN, SPREADSHEET, silence
 from playwright.sync_api import expect
+from services import free_port
 
 from ser_core import Analyzer
 from ser_core.inference.checkpoints import cache_folder
