@@ -87,7 +87,7 @@ class IntegerLinear(nn.Module):
         self.weight, self.scale = nn.Buffer(torch.from_numpy(rounded)), nn.Buffer(torch.from_numpy(scale))
 
     def forward(self, inputs: Tensor) -> Tensor:
-        output: Tensor = IntegerProduct.apply(inputs, self.weight, self.scale)  # type: ignore[no-untyped-call]
+        output: Tensor = IntegerProduct.apply(inputs, self.weight, self.scale)
         return output
 
 
