@@ -84,10 +84,11 @@ def test_the_better_transcriber_is_asked_only_when_in_doubt(analyzer, monkeypatc
     assert asked[1:] == list(TRANSCRIBERS)
 
 
-def test_a_noise_that_the_aligner_cannot_spell_is_refused_without_whisper(analyzer, monkeypatch):
+@pytest.mark.parametrize("text", [None, "kids are talking"])
+def test_a_noise_that_the_aligner_cannot_spell_is_refused_without_whisper(analyzer, monkeypatch, text):
     monkeypatch.setattr(EncodedSpeech, "__init__", None)
     with pytest.raises(InputError, match="No speech found"):
-        analyzer.analyze((np.concatenate([silence(1), hiss(2 * SAMPLE_RATE), silence(1)]), SAMPLE_RATE))
+        analyzer.analyze((np.concatenate([silence(1), hiss(2 * SAMPLE_RATE), silence(1)]), SAMPLE_RATE), text)
 
 
 def test_in_a_long_segment_only_the_doubtful_sentence_is_heard_again(analyzer, monkeypatch):

@@ -23,8 +23,6 @@ DOUBT_LEFT = 0.25  # of Whisper's doubt about a word, when the aligner spells th
 
 def time_transcribed(segments: Sequence[Segment], chosen: str | None, hooks: Hooks) -> TimedText:
     """A language that the user has `chosen` is the file's, but a sentence may still be plainly in another."""
-    if all(segment.is_noise for segment in segments):
-        raise NoWordsError(NO_SPEECH)
     usual = chosen or detect_language(segments)
     texts, passages, left_out = [], [], []
     for segment in hooks.with_progress("Transcribing", segments):

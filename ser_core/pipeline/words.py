@@ -65,10 +65,11 @@ def find_words(
     language = chosen_language(language)
     if isinstance(text, WordTier):
         timed = from_tier(waveform, text, language, transcribers)
-    elif text := tidy(text or ""):
-        timed = time_typed(find_segments(waveform, transcribers), text, language, hooks)
     else:
-        timed = time_transcribed(find_segments(waveform, transcribers), language, hooks)
+        text, segments = tidy(text or ""), find_segments(waveform, transcribers)
+        if all(segment.is_noise for segment in segments):
+            raise NoWordsError(NO_SPEECH)
+        timed = time_typed(segments, text, language, hooks) if text else time_transcribed(segments, language, hooks)
     return FoundWords(timed.text, _scored(timed.utterances, language_models, hooks), timed.notes)
 
 
