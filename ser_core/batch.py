@@ -18,7 +18,6 @@ from ser_core.output import tell
 from ser_core.pipeline.transcript_files import transcripts_beside
 from ser_core.reports import exports
 from ser_core.reports.takes import AnalysedTake
-from ser_core.reports.word_table import word_rows
 from ser_core.types import Result
 
 USUAL_EMOTIONS = {"neutral", *SYNONYMS.values()}
@@ -60,10 +59,8 @@ class Job:
             text, language = self.text or clip.transcript or clip.text, self.language or clip.language
             analysis = self.analyzer.analyze(recording.file, text, language, voice=self.voice)
             result = analysis.compare(self.metric, self.n, self.mode)
-            files = exports.contents(
-                AnalysedTake(result, analysis, truth=clip.emotion, speaker=clip.speaker), self.formats
-            )
-            return Outcome(result, files, word_rows(result, clip.speaker, clip.emotion) if self.with_table else [])
+            take = AnalysedTake(result, analysis, truth=clip.emotion, speaker=clip.speaker)
+            return Outcome(result, exports.contents(take, self.formats), take.word_rows if self.with_table else [])
         except InputError as error:
             return error
 

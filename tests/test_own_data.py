@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -50,6 +51,14 @@ def test_a_folder_gives_one_table_of_words(lab, tmp_path, analyzer, capsys):
     assert own["pause_before"].tolist()[1:] == pytest.approx((own["start"] - own["end"].shift()).tolist()[1:])
     pitch = table.groupby("true_label")["f0_mean"].median()
     assert pitch["happy"] / pitch["neutral"] == pytest.approx(1.175 / 0.825, rel=0.05)  # as their speeds
+
+
+def test_the_table_and_the_csv_export_share_one_measurement(tmp_path, monkeypatch):
+    spy = Mock(wraps=word_prosody)
+    monkeypatch.setattr("ser_core.reports.word_table.word_prosody", spy)
+    assert ser("analyze", KIDS, "--table", tmp_path / "words.csv", "--export", "csv", "--out", tmp_path) == 0
+    assert (tmp_path / "words.csv").read_bytes() == (tmp_path / f"{KIDS.stem}.csv").read_bytes()
+    spy.assert_called_once()
 
 
 def test_the_table_overwrites_only_an_earlier_one_and_folders_are_not_taken_for_labels(tmp_path, capsys):

@@ -25,7 +25,7 @@ from ser_core.reports.charts.timeline import timeline_figure
 from ser_core.reports.charts.words import WordsChart
 from ser_core.reports.documents import Table, figure_html, html_document
 from ser_core.reports.takes import AnalysedTake, how_selected
-from ser_core.reports.word_table import table_content, word_rows
+from ser_core.reports.word_table import table_content
 from ser_core.types import SAMPLE_RATE, Prediction, Result, by_utterance
 
 MAX_STEM_BYTES = 220  # file systems allow 255, with the number and the suffix
@@ -36,7 +36,7 @@ def _json(take: AnalysedTake, pinned: AnalysedTake | None) -> bytes:
 
 
 def _csv(take: AnalysedTake, pinned: AnalysedTake | None) -> bytes:
-    return table_content(word_rows(take.result, take.speaker, take.truth))
+    return table_content(take.word_rows)
 
 
 def _textgrid(take: AnalysedTake, pinned: AnalysedTake | None) -> bytes:

@@ -1,8 +1,11 @@
 """A take as the page and the exports show it, and the words that they say of it."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 from ser_core.analysis import Analysis
+from ser_core.reports.word_table import word_rows
 from ser_core.types import Prediction, Result
 
 NAMED_WORDS = 8  # more would not fit in a sentence
@@ -16,6 +19,10 @@ class Labelled:
     truth: str = field(default="", kw_only=True)
     speaker: str = field(default="", kw_only=True)
 
+    @cached_property
+    def word_rows(self) -> list[dict[str, Any]]:
+        return word_rows(self.result, self.speaker, self.truth)
+
 
 @dataclass(frozen=True)
 class AnalysedTake(Labelled):
@@ -25,10 +32,6 @@ class AnalysedTake(Labelled):
 def answer(prediction: Prediction) -> str:
     """The likeliest emotion always leads."""
     return prediction.label if prediction.confident else "perhaps {}, or {}".format(*prediction.candidates)
-
-
-def certainty(prediction: Prediction) -> str:
-    return "confident" if prediction.confident else "unsure"
 
 
 def how_selected(result: Result) -> str:

@@ -5,7 +5,6 @@ from typing import Any
 
 from ser_core.pipeline.prosody import word_prosody
 from ser_core.reports.documents import csv_text
-from ser_core.reports.takes import certainty
 from ser_core.types import Prediction, Result, by_utterance
 
 
@@ -34,7 +33,7 @@ def answer_columns(name: str, prediction: Prediction | None, labels: Iterable[st
     probabilities = prediction.to_dict()["probabilities"] if prediction else {}
     return {
         name: prediction and prediction.label,
-        f"{name}_certainty": prediction and certainty(prediction),
+        f"{name}_certainty": prediction and ("confident" if prediction.confident else "unsure"),
         **{f"{name}_p_{label}": probabilities.get(label) for label in labels},
     }
 
