@@ -38,9 +38,33 @@ def test_noises_have_no_speech(analyzer, corpora):
             analyzer.analyze(path)
 
 
-def test_a_shriek_that_the_detector_misses_is_still_speech(analyzer, corpora):
-    analysis = analyzer.analyze(corpora / "ravdess/Actor_06/03-01-06-02-02-01-06.flac")
-    assert [word.text for word in analysis.words][-2:] == ["the", "door"]
+@pytest.mark.parametrize("name", ["1007_IEO_SAD_MD", "1022_IEO_SAD_LO"])
+def test_a_true_text_is_not_refused_because_the_draft_mishears_it(analyzer, corpora, name):
+    [path] = corpora.glob(f"cremad/**/{name}.*")
+    words = analyzer.analyze(path, "It's eleven o'clock.").words
+    assert [word.text for word in words] == ["It's", "eleven", "o'clock"]
+    assert min(word.confidence for word in words[1:]) > 0.5
+    with pytest.raises(InputError):
+        analyzer.analyze(path, "Don't forget a jacket.")
+
+
+@pytest.mark.parametrize(("name", "text"), [("dog_4-183992-A-0", "dog barking"), ("coughing_4-152995-A-24", "Pfft")])
+def test_a_noise_is_not_speech_even_if_the_text_is_what_whisper_invents(analyzer, corpora, name, text):
+    with pytest.raises(InputError, match=r"No speech found|does not match"):
+        analyzer.analyze(corpora / f"noise/{name}.opus", text)
+
+
+@pytest.mark.parametrize(
+    ("path", "ending"),
+    [
+        ("ravdess/Actor_06/03-01-06-02-02-01-06.flac", ["the", "door"]),
+        ("ravdess/Actor_06/03-01-06-02-01-02-06.flac", ["the", "door"]),  # and the aligner cannot spell these two
+        ("cremad/**/1075_IEO_SAD_HI.*", ["11", "o'clock"]),
+    ],
+)
+def test_a_shriek_or_a_murmur_that_the_detector_misses_is_still_speech(analyzer, corpora, path, ending):
+    [clip] = corpora.glob(path)
+    assert [word.text for word in analyzer.analyze(clip).words][-2:] == ending
 
 
 @pytest.mark.parametrize(

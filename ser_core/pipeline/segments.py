@@ -113,16 +113,24 @@ class Segment:
             return NOTHING  # one of them takes a bark for "no", but not both
         return better if tokenize(better.text, language) else draft
 
+    def second_opinion(self, language: str) -> Transcript:
+        """The better transcriber's text even if nobody else hears it, unless it has doubts of its own."""
+        encoded = self.encoded(self.transcribers[-1])
+        if encoded.no_speech() > LIKELY_NO_SPEECH:
+            return NOTHING
+        transcript = encoded.transcribe(language)
+        return transcript if transcript.confidence >= GUESSING else NOTHING
+
     def _is_speech(self, transcript: Transcript, language: str, no_speech: float) -> bool:
-        if not self.doubtful and no_speech <= MAYBE_NO_SPEECH:
+        if self.is_noise:
+            return False
+        if no_speech <= MAYBE_NO_SPEECH:
             return True
         letters = self.emissions.spelling
         is_stray, is_guess = len(letters) <= STRAY_LETTERS, transcript.confidence < GUESSING
         needed = SAME_WORD if is_stray and is_guess else SAME_SPEECH
         confirmed = similarity(spelling(tokenize(transcript.text, language)), letters) >= needed
-        if self.doubtful:
-            return confirmed and not self.is_noise
-        if confirmed or is_stray:
+        if confirmed or is_stray or self.doubtful:
             return confirmed
         seems_invented = is_guess and no_speech > LIKELY_NO_SPEECH
         return not seems_invented or self._others_hear_words()

@@ -57,10 +57,8 @@ def time_typed(segments: Sequence[Segment], text: str, chosen: str | None, hooks
         _whisper_spelling(segment, language) if is_refusable or _has_doubts(words, segment) else ""
         for segment, words in zip(hooks.with_progress("Checking the transcript", segments), timed, strict=True)
     ]
-    if is_refusable and not any(by_whisper):
-        raise NoWordsError(NO_SPEECH)
-    if is_refusable and mean_similarity(_spellings(timed), by_whisper) < SAME_SPEECH:
-        raise InputError(MISMATCH)
+    if is_refusable:
+        by_whisper = _confirmation(_spellings(timed), segments, by_whisper, language)
 
     timed = list(map(_with_confidence, timed, segments, by_whisper))
     timed = list(map(_without_stolen_time, timed, segments))
@@ -105,6 +103,17 @@ def _whisper_spelling(segment: Segment, usual: str) -> str:
             tokens += tokenize(part.draft(language).text, language)
     segment.release()
     return spelling(tokens)
+
+
+def _confirmation(typed: list[str], segments: Sequence[Segment], drafts: list[str], language: str) -> list[str]:
+    """Whisper's spellings, if they bear the text out. Only in little speech can mishearing explain a mismatch."""
+    if any(drafts) and mean_similarity(typed, drafts) >= SAME_SPEECH:
+        return drafts
+    if len(segments) == 1:
+        heard = spelling(tokenize(segments[0].second_opinion(language).text, language))
+        if similarity(typed[0], heard) >= SAME_SPEECH:
+            return [heard]
+    raise InputError(MISMATCH) if any(drafts) else NoWordsError(NO_SPEECH)
 
 
 def _with_confidence(words: Sequence[TimedToken], segment: Segment, by_whisper: str) -> list[TimedToken]:
