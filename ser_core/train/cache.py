@@ -19,6 +19,7 @@ from ser_core.pipeline.features import FeatureSet
 from ser_core.types import Floats
 
 VERSION = 4  # raise it when a stage changes what it computes from the same audio and settings
+WORDS_VERSION = 1  # or this, if only the words change: features of the same spans are then kept
 SETUP = """
 PRAGMA journal_mode=WAL;
 PRAGMA synchronous=NORMAL;
@@ -75,7 +76,8 @@ def features_key(features: FeatureSet) -> str:
 def words_key(language_models: Mapping[str, str]) -> str:
     """All that a clip's words depend on besides the clip."""
     checkpoints = [alignment.CHECKPOINT, *transcription.TRANSCRIBERS, *sorted(language_models.values())]
-    return repr((sorted(language_models.items()), [(name, _network_key(name)) for name in checkpoints]))
+    networks = [(name, _network_key(name)) for name in checkpoints]
+    return repr((WORDS_VERSION, sorted(language_models.items()), networks))
 
 
 def _network_key(checkpoint: str, revision: str | None = None) -> list[str]:
