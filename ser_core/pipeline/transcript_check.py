@@ -8,7 +8,7 @@ import numpy as np
 from ser_core.pipeline.matching import letter_matches
 from ser_core.pipeline.text import Token
 
-# Similarities of two spellings, from 0 to 1. Unrelated sentences stay below 0.5.
+# Similarities of two spellings, from 0 to 1. Unrelated sentences seldom reach 0.5.
 SAME_SPEECH = 0.5
 SURELY_ENGLISH = 0.72  # the aligner knows English only, and spells other languages less well than this
 
