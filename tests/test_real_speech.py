@@ -48,9 +48,12 @@ def test_a_true_text_is_not_refused_because_the_draft_mishears_it(analyzer, corp
         analyzer.analyze(path, "Don't forget a jacket.")
 
 
-@pytest.mark.parametrize(("name", "text"), [("dog_4-183992-A-0", "dog barking"), ("coughing_4-152995-A-24", "Pfft")])
-def test_a_noise_is_not_speech_even_if_the_text_is_what_whisper_invents(analyzer, corpora, name, text):
-    with pytest.raises(InputError, match=r"No speech found|does not match"):
+@pytest.mark.parametrize(
+    ("name", "text", "refusal"),
+    [("dog_4-183992-A-0", "dog barking", "does not match"), ("coughing_4-152995-A-24", "Pfft", "No speech found")],
+)
+def test_a_noise_is_not_speech_even_if_the_text_is_what_whisper_invents(analyzer, corpora, name, text, refusal):
+    with pytest.raises(InputError, match=refusal):
         analyzer.analyze(corpora / f"noise/{name}.opus", text)
 
 

@@ -91,15 +91,27 @@ def test_a_noise_that_the_aligner_cannot_spell_is_refused_without_whisper(analyz
         analyzer.analyze((np.concatenate([silence(1), hiss(2 * SAMPLE_RATE), silence(1)]), SAMPLE_RATE), text)
 
 
-def test_in_a_long_segment_only_the_doubtful_sentence_is_heard_again(analyzer, monkeypatch):
-    clips = [load_audio(clip) for clip in (SPREADSHEET, PENGUIN, DATA / "symbols.flac")]
-    heard, encode = [], EncodedSpeech.__init__
+@pytest.fixture
+def heard(monkeypatch):
+    """The checkpoint and the seconds of each pass of a Whisper encoder."""
+    passes, encode = [], EncodedSpeech.__init__
 
     def spy(self, speech, checkpoint):
-        heard.append((checkpoint, speech.size / SAMPLE_RATE))
+        passes.append((checkpoint, speech.size / SAMPLE_RATE))
         encode(self, speech, checkpoint)
 
     monkeypatch.setattr(EncodedSpeech, "__init__", spy)
+    return passes
+
+
+def test_each_transcriber_hears_a_clip_once_before_its_text_is_refused(analyzer, heard):
+    with pytest.raises(InputError, match="does not match"):
+        analyzer.analyze(KIDS, "Mañana llueve mucho.", language="es")
+    assert [checkpoint for checkpoint, _ in heard] == list(TRANSCRIBERS)
+
+
+def test_in_a_long_segment_only_the_doubtful_sentence_is_heard_again(analyzer, heard):
+    clips = [load_audio(clip) for clip in (SPREADSHEET, PENGUIN, DATA / "symbols.flac")]
     together = np.concatenate([part for clip in clips for part in (clip, silence(0.6))])
     *sure, doubtful = analyzer.analyze((together, SAMPLE_RATE)).sentences
     assert sure == ["Once upon a time there was a spreadsheet.", "I opened the door of the fridge and found a penguin."]

@@ -118,7 +118,7 @@ class Segment:
         encoded = self.encoded(self.transcribers[-1])
         if encoded.no_speech() > LIKELY_NO_SPEECH:
             return NOTHING
-        transcript = encoded.transcribe(language)
+        transcript = encoded.transcribe(language, self._drafts.get(language, NOTHING).text, DRAFT_TOKENS)
         return transcript if transcript.confidence >= GUESSING else NOTHING
 
     def _is_speech(self, transcript: Transcript, language: str, no_speech: float) -> bool:

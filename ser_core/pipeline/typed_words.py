@@ -53,10 +53,11 @@ def time_typed(segments: Sequence[Segment], text: str, chosen: str | None, hooks
         timed = time_tokens(native, segments)
 
     is_refusable = match < SAME_SPEECH or segments[0].doubtful
-    by_whisper = [
-        _whisper_spelling(segment, language) if is_refusable or _has_doubts(words, segment) else ""
-        for segment, words in zip(hooks.with_progress("Checking the transcript", segments), timed, strict=True)
-    ]
+    by_whisper = []
+    for segment, words in zip(hooks.with_progress("Checking the transcript", segments), timed, strict=True):
+        by_whisper.append(_whisper_spelling(segment, language) if is_refusable or _has_doubts(words, segment) else "")
+        if len(segments) > 1:  # one alone may yet be asked for a second opinion
+            segment.release()
     if is_refusable:
         by_whisper = _confirmation(_spellings(timed), segments, by_whisper, language)
 
@@ -101,7 +102,6 @@ def _whisper_spelling(segment: Segment, usual: str) -> str:
     for part, language in by_language(segment, usual):
         if language in LANGUAGE_NAMES:
             tokens += tokenize(part.draft(language).text, language)
-    segment.release()
     return spelling(tokens)
 
 
