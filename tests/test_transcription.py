@@ -1,6 +1,7 @@
 """Whisper: the draft, its correction, and other checkpoints."""
 
 import json
+import weakref
 from itertools import pairwise
 from types import SimpleNamespace
 
@@ -108,6 +109,21 @@ def test_each_transcriber_hears_a_clip_once_before_its_text_is_refused(analyzer,
     with pytest.raises(InputError, match="does not match"):
         analyzer.analyze(KIDS, "Mañana llueve mucho.", language="es")
     assert [checkpoint for checkpoint, _ in heard] == list(TRANSCRIBERS)
+
+
+@pytest.mark.parametrize("text", [None, "Dogs are sitting by the door. " * 5])
+def test_a_long_recording_does_not_keep_the_encodings_of_every_segment(analyzer, monkeypatch, text):
+    alive, counts, encode = weakref.WeakSet(), [], EncodedSpeech.__init__
+
+    def spy(self, speech, checkpoint):
+        counts.append(len(alive))
+        alive.add(self)
+        encode(self, speech, checkpoint)
+
+    monkeypatch.setattr(EncodedSpeech, "__init__", spy)
+    analyzer.analyze((np.tile(np.concatenate([load_audio(KIDS), silence(4)]), 5), SAMPLE_RATE), text, language="en")
+    assert len(counts) >= 5
+    assert max(counts) < len(TRANSCRIBERS)
 
 
 def test_in_a_long_segment_only_the_doubtful_sentence_is_heard_again(analyzer, heard):

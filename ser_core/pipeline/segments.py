@@ -1,6 +1,6 @@
 """Spans that may hold speech, and what the recognisers make of each."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -73,7 +73,6 @@ class Segment:
         return self.emissions.has_words(gap) or (holds_phrase and len(self.emissions.spelling_of(gap)) > STRAY_LETTERS)
 
     def release(self) -> None:
-        """Whisper's encodings take megabytes, which a long recording must not keep for every segment."""
         self._encoded.clear()
         self._parts.clear()
 
@@ -140,6 +139,16 @@ class Segment:
         return self.emissions.has_words(self.span) and bool(
             find_speech(cut(self.waveform, self.span.start, self.span.end))
         )
+
+
+def in_turn(segments: Iterable[Segment]) -> Iterator[Segment]:
+    """Each is released when the next begins, since Whisper's encodings take megabytes for every segment."""
+    previous = None
+    for segment in segments:
+        if previous:
+            previous.release()
+        yield segment
+        previous = segment
 
 
 def find_segments(waveform: Waveform, transcribers: Sequence[str], is_one_utterance: bool = False) -> list[Segment]:

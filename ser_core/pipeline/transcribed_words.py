@@ -9,7 +9,7 @@ from ser_core.pipeline.alignment import align, fits
 from ser_core.pipeline.hooks import Hooks
 from ser_core.pipeline.language_detection import by_language, detect_language, supported
 from ser_core.pipeline.languages import LANGUAGE_NAMES, language_name
-from ser_core.pipeline.segments import NO_SPEECH, Segment
+from ser_core.pipeline.segments import NO_SPEECH, Segment, in_turn
 from ser_core.pipeline.text import tokenize
 from ser_core.pipeline.transcript import NOTHING, Transcript
 from ser_core.pipeline.transcript_check import heard_shares
@@ -25,7 +25,7 @@ def time_transcribed(segments: Sequence[Segment], chosen: str | None, hooks: Hoo
     """A language that the user has `chosen` is the file's, but a sentence may still be plainly in another."""
     usual = chosen or detect_language(segments)
     texts, passages, left_out = [], [], []
-    for segment in hooks.with_progress("Transcribing", segments):
+    for segment in in_turn(hooks.with_progress("Transcribing", segments)):
         for part, language in by_language(segment, usual):
             if language not in LANGUAGE_NAMES:
                 left_out.append((part.span, language))
@@ -34,7 +34,6 @@ def time_transcribed(segments: Sequence[Segment], chosen: str | None, hooks: Hoo
             if words:
                 texts.append(transcript.text)
                 passages.append(Passage(words, language))
-        segment.release()
     heard = [passage.language for passage in passages] + [language for _, language in left_out]
     if not heard:
         raise NoWordsError(NO_SPEECH)

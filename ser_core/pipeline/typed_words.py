@@ -12,7 +12,7 @@ from ser_core.pipeline.alignment import MISMATCH, TOO_MUCH_TEXT, align, fits, sp
 from ser_core.pipeline.hooks import Hooks
 from ser_core.pipeline.language_detection import by_language, detect_typed_language
 from ser_core.pipeline.languages import LANGUAGE_NAMES
-from ser_core.pipeline.segments import NO_SPEECH, Segment
+from ser_core.pipeline.segments import NO_SPEECH, Segment, in_turn
 from ser_core.pipeline.text import Token, in_english_letters, in_latin_script, tokenize
 from ser_core.pipeline.transcript_check import (
     SAME_SPEECH,
@@ -53,11 +53,10 @@ def time_typed(segments: Sequence[Segment], text: str, chosen: str | None, hooks
         timed = time_tokens(native, segments)
 
     is_refusable = match < SAME_SPEECH or segments[0].doubtful
-    by_whisper = []
-    for segment, words in zip(hooks.with_progress("Checking the transcript", segments), timed, strict=True):
-        by_whisper.append(_whisper_spelling(segment, language) if is_refusable or _has_doubts(words, segment) else "")
-        if len(segments) > 1:  # one alone may yet be asked for a second opinion
-            segment.release()
+    by_whisper = [
+        _whisper_spelling(segment, language) if is_refusable or _has_doubts(words, segment) else ""
+        for segment, words in zip(in_turn(hooks.with_progress("Checking the transcript", segments)), timed, strict=True)
+    ]
     if is_refusable:
         by_whisper = _confirmation(_spellings(timed), segments, by_whisper, language)
 
@@ -65,7 +64,7 @@ def time_typed(segments: Sequence[Segment], text: str, chosen: str | None, hooks
     timed = list(map(_without_stolen_time, timed, segments))
     utterances = [
         _in_own_language(utterance, segment) if len(tokens) > len(utterance.words) else utterance
-        for segment, words in zip(segments, timed, strict=True)
+        for segment, words in zip(in_turn(segments), timed, strict=True)
         if words
         for utterance in Passage(words, language).utterances()
     ]
