@@ -94,11 +94,12 @@ def test_a_noise_that_the_aligner_cannot_spell_is_refused_without_whisper(analyz
 
 @pytest.fixture
 def heard(monkeypatch):
-    """The checkpoint and the seconds of each pass of a Whisper encoder."""
-    passes, encode = [], EncodedSpeech.__init__
+    """Each pass of a Whisper encoder, with the number of earlier encodings that were still in memory."""
+    passes, alive, encode = [], weakref.WeakSet(), EncodedSpeech.__init__
 
     def spy(self, speech, checkpoint):
-        passes.append((checkpoint, speech.size / SAMPLE_RATE))
+        passes.append(SimpleNamespace(checkpoint=checkpoint, seconds=speech.size / SAMPLE_RATE, kept=len(alive)))
+        alive.add(self)
         encode(self, speech, checkpoint)
 
     monkeypatch.setattr(EncodedSpeech, "__init__", spy)
@@ -108,22 +109,14 @@ def heard(monkeypatch):
 def test_each_transcriber_hears_a_clip_once_before_its_text_is_refused(analyzer, heard):
     with pytest.raises(InputError, match="does not match"):
         analyzer.analyze(KIDS, "Mañana llueve mucho.", language="es")
-    assert [checkpoint for checkpoint, _ in heard] == list(TRANSCRIBERS)
+    assert [each.checkpoint for each in heard] == list(TRANSCRIBERS)
 
 
 @pytest.mark.parametrize("text", [None, "Dogs are sitting by the door. " * 5])
-def test_a_long_recording_does_not_keep_the_encodings_of_every_segment(analyzer, monkeypatch, text):
-    alive, counts, encode = weakref.WeakSet(), [], EncodedSpeech.__init__
-
-    def spy(self, speech, checkpoint):
-        counts.append(len(alive))
-        alive.add(self)
-        encode(self, speech, checkpoint)
-
-    monkeypatch.setattr(EncodedSpeech, "__init__", spy)
+def test_a_long_recording_does_not_keep_the_encodings_of_every_segment(analyzer, heard, text):
     analyzer.analyze((np.tile(np.concatenate([load_audio(KIDS), silence(4)]), 5), SAMPLE_RATE), text, language="en")
-    assert len(counts) >= 5
-    assert max(counts) < len(TRANSCRIBERS)
+    assert len(heard) >= 5
+    assert max(each.kept for each in heard) < len(TRANSCRIBERS)
 
 
 def test_in_a_long_segment_only_the_doubtful_sentence_is_heard_again(analyzer, heard):
@@ -132,7 +125,7 @@ def test_in_a_long_segment_only_the_doubtful_sentence_is_heard_again(analyzer, h
     *sure, doubtful = analyzer.analyze((together, SAMPLE_RATE)).sentences
     assert sure == ["Once upon a time there was a spreadsheet.", "I opened the door of the fridge and found a penguin."]
     assert doubtful.startswith("Don't email the cafe, because 50% of NASA")
-    [again] = [seconds for checkpoint, seconds in heard if checkpoint == TRANSCRIBERS[-1]]
+    [again] = [each.seconds for each in heard if each.checkpoint == TRANSCRIBERS[-1]]
     assert again == pytest.approx(clips[-1].size / SAMPLE_RATE, abs=1)
 
 

@@ -88,11 +88,8 @@ class Segment:
 
     def transcribe(self, language: str) -> Transcript:
         """The draft, corrected by the better transcriber if any of its words is in doubt."""
-        transcript = self.draft(language)
-        if self.needs_correction(transcript, language, self.span):
-            transcript = self.corrected(transcript, language)
-        self.release()
-        return transcript
+        draft = self.draft(language)
+        return self.corrected(draft, language) if self.needs_correction(draft, language, self.span) else draft
 
     def needs_correction(self, draft: Transcript, language: str, part: Span) -> bool:
         """Whether the draft of that part is in doubt, and there is a better transcriber to ask."""
@@ -142,7 +139,10 @@ class Segment:
 
 
 def in_turn(segments: Iterable[Segment]) -> Iterator[Segment]:
-    """Each is released when the next begins, since Whisper's encodings take megabytes for every segment."""
+    """Each is released when the next begins, since Whisper's encodings take megabytes for every segment.
+
+    The last one keeps them, so that a second pass over a short clip does not encode it again.
+    """
     previous = None
     for segment in segments:
         if previous:

@@ -8,7 +8,7 @@ from ser_core.pipeline.hooks import NO_HOOKS, Hooks
 from ser_core.pipeline.informativeness import score_words
 from ser_core.pipeline.language_detection import detect_typed_language
 from ser_core.pipeline.languages import chosen_language
-from ser_core.pipeline.segments import NO_SPEECH, find_segments
+from ser_core.pipeline.segments import NO_SPEECH, find_segments, in_turn
 from ser_core.pipeline.text import excerpts, tidy, tokenize
 from ser_core.pipeline.tier_words import from_tier
 from ser_core.pipeline.transcribed_words import complete_and_time, time_transcribed
@@ -86,7 +86,9 @@ def corpus_words(
         if tokens := tokenize(text, language):
             timed = time_tokens(tokens, segments)
         else:
-            timed = [complete_and_time(segment, segment.transcribe(language), language)[1] for segment in segments]
+            timed = [
+                complete_and_time(segment, segment.transcribe(language), language)[1] for segment in in_turn(segments)
+            ]
     if not any(timed):
         raise NoWordsError(NO_SPEECH)
     return _scored([Passage([word for words in timed for word in words], language)], language_models)
