@@ -35,7 +35,7 @@ def serving(folder, *arguments, port=None, program=("-m", "ser_core.cli"), **env
             time.sleep(0.2)
         assert server.poll() is None, log.read_text()
         yield SimpleNamespace(
-            address=f"http://127.0.0.1:{port}", uploads=next(folder.glob("ser-uploads-*")), process=server
+            address=f"http://127.0.0.1:{port}", uploads=next(folder.glob("ser-uploads-*")), process=server, log=log
         )
     finally:
         server.terminate()

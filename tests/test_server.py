@@ -34,6 +34,10 @@ def sent(app, file):
     return {"path": path, "meta": {"_type": "gradio.FileData"}}
 
 
+def test_starting_prints_no_librarys_warning(app):
+    assert "Warning" not in app.log.read_text().partition("The page is at")[0]
+
+
 def test_the_api_returns_the_command_lines_json(app, kids, tmp_path):
     visitor = client(app)
     assert list(visitor.view_api(return_format="dict")["named_endpoints"]) == ["/analyze"]

@@ -3,11 +3,13 @@
 import os
 import signal
 import time
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from urllib.request import getproxies
 
 import gradio as gr
+from fastapi.exceptions import FastAPIDeprecationWarning
 
 from ser_core.analysis import Analyzer
 from ser_core.errors import InputError
@@ -37,6 +39,8 @@ def launch(host: str | None, port: int | None, analyzers: Mapping[str, Analyzer]
             signal.signal(getattr(signal, name), signal.default_int_handler)
     with privacy.upload_folder() as uploads:
         os.environ |= {"GRADIO_TEMP_DIR": str(uploads), "GRADIO_ANALYTICS_ENABLED": "False"}
+        # They are about how Gradio calls FastAPI, so a user can do nothing about them.
+        warnings.filterwarnings("ignore", category=FastAPIDeprecationWarning, module="gradio")
         server = gr.Server(openapi_url=None)
         server.add_middleware(privacy.Guard, uploads=uploads)
         page.add_to(server)
