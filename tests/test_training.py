@@ -5,7 +5,9 @@ import json
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Barrier
 
 import numpy as np
 import pytest
@@ -107,6 +109,26 @@ def test_a_truncated_feature_cache_mends_itself(kept):
     first.path.write_bytes(first.path.read_bytes()[:kept])
     assert fill(Cache()) == expected
     assert Cache().get(None, 19) == expected[19]
+
+
+@pytest.mark.parametrize("found", [b"", b"not a database" * 100], ids=["new", "damaged"])
+def test_runs_that_start_together_can_share_a_cache(tmp_path, monkeypatch, found):
+    start = Barrier(4)
+
+    def use(store, key):
+        start.wait()
+        return store.get(lambda: key, key)
+
+    keys = [b"a", b"b", b"c", b"d"]
+    for attempt in range(30):
+        monkeypatch.setattr("ser_core.train.cache.cache_folder", lambda attempt=attempt: tmp_path / str(attempt))
+        stores = [Cache() for _ in keys]
+        stores[0].path.write_bytes(found)
+        with ThreadPoolExecutor(len(keys)) as pool:
+            assert list(pool.map(use, stores, keys)) == keys
+        assert [stores[0].get(None, key) for key in keys] == keys
+        for store in stores:
+            store.database.close()
 
 
 def test_a_head_can_start_from_a_shipped_model(lab, tmp_path, analyzer):

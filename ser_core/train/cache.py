@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import FileLock
 
 from ser_core.files import make_folder
 from ser_core.inference import runtime
@@ -31,7 +32,10 @@ class Cache:
     def __init__(self) -> None:
         make_folder(cache_folder())
         self.path, self.lock = cache_folder() / "features.sqlite", threading.Lock()
+        # SQLite does not wait for another run that is setting the file up or removing it: it fails at once.
+        self.file_lock = FileLock(self.path.with_suffix(".lock"))
         self.database: sqlite3.Connection | None = None
+        self.inode = 0
 
     def get(self, compute: Callable[[], bytes], *settings: object) -> bytes:
         """What `compute` gives. The reprs of `settings` must say everything that it depends on."""
@@ -46,23 +50,33 @@ class Cache:
         """A damaged cache is emptied, and then lacks whatever was asked for."""
         with self.lock:
             try:
-                if not self.database:
-                    self.database = sqlite3.connect(
-                        self.path, timeout=60, isolation_level=None, check_same_thread=False
-                    )
-                    self.database.executescript(SETUP)
-                return self.database.execute(statement, values).fetchone()
+                return self._connection().execute(statement, values).fetchone()
             except sqlite3.OperationalError as error:
                 advice = "Free some space, or name another folder with SER_CACHE"
                 raise OSError(f"{self.path} cannot be written: {error}. {advice}") from error
             except sqlite3.DatabaseError:
                 tell(f"{self.path} is damaged, and is made again.")
-                if self.database:
-                    self.database.close()
-                self.database = None
+                self._remove()
+                return None
+
+    def _connection(self) -> sqlite3.Connection:
+        if not self.database:
+            with self.file_lock:
+                self.database = sqlite3.connect(self.path, timeout=60, isolation_level=None, check_same_thread=False)
+                self.inode = self.path.stat().st_ino
+                self.database.executescript(SETUP)
+        return self.database
+
+    def _remove(self) -> None:
+        """Unless another run has replaced the damaged file already."""
+        with self.file_lock:
+            replaced = self.path.exists() and self.path.stat().st_ino != self.inode
+            if self.database:
+                self.database.close()
+            self.database = None
+            if not replaced:
                 for file in self.path.parent.glob(f"{self.path.name}*"):
                     file.unlink(missing_ok=True)
-                return None
 
     def floats(self, compute: Callable[[], Floats], *settings: object) -> Floats:
         return np.frombuffer(self.get(lambda: compute().tobytes(), *settings), np.float32)
