@@ -272,7 +272,7 @@ def test_visitors_are_not_shown_the_servers_troubles(chromium, tmp_path):
         press(page, "Kids by the door")
         expect(page.locator("#message")).to_contain_text("could not load its models")
         assert not re.search(r"Error|`|/", page.locator("#alerts").inner_text())
-    assert "ser prepare" in (tmp_path / "log").read_text()
+    assert "ser prepare" in app.log.read_text()
 
 
 def test_a_model_with_long_labels_that_cannot_be_calibrated(tmp_path, chromium, analyzer):
