@@ -33,7 +33,7 @@ class Stream:
         self.read_to = 0.0  # the seconds of `pending` that held no finished sentence when last transcribed
         self.hears_speech = False
         self.language = "auto"
-        self.latest: dict[float, FoundWords | None] = {}  # the last transcription of `pending`, by where it ended
+        self.latest: dict[int, FoundWords | None] = {}  # the last transcription of `pending`, by where it ended
 
     @property
     def received(self) -> int:
@@ -66,29 +66,31 @@ class Stream:
         is_idle = self.examined + STEP > self.pending.size
         if is_idle and BRIEF_PAUSE_SECONDS <= pause < PAUSE_SECONDS:
             self._words_to(speech.end, find_words)
-        has_paused, unread = pause >= PAUSE_SECONDS, speech.end - max(self.read_to, speech.start)
-        if unread < (MARGIN_SECONDS if has_paused else FLUENT_SECONDS):
+        # Talk that goes on must be transcribed again, so it is searched only when no more of it is waiting.
+        is_due = is_idle and speech.end - max(self.read_to, speech.start) >= FLUENT_SECONDS
+        has_paused = pause >= PAUSE_SECONDS
+        if not is_due and not has_paused:
             return
         self.read_to = speech.end
         if not (found := self._words_to(speech.end, find_words)):
             return
         if has_paused and ends_sentence(found.transcript):
-            yield from self._take(speech.end, lambda *_: found)
+            yield from self._take(speech.end, find_words)
             return
         settled = [words for words in found.utterances if words[0].start <= speech.end - SETTLED_SECONDS]
         if len(settled) > 1:
             yield from self._take((settled[-2][-1].end + settled[-1][0].start) / 2, find_words)
 
     def _words_to(self, seconds: float, find_words: FindWords) -> FoundWords | None:
-        if seconds not in self.latest:
-            self.latest = {seconds: find_words(self.pending[: round(seconds * SAMPLE_RATE)], self.language)}
-        return self.latest[seconds]
+        size = _samples(seconds)
+        if size not in self.latest:
+            self.latest = {size: find_words(self.pending[:size], self.language)}
+        return self.latest[size]
 
     def _take(self, seconds: float, find_words: FindWords) -> Iterator[Piece]:
-        piece = self.pending[: round(seconds * SAMPLE_RATE) // MILLISECOND * MILLISECOND]
-        span = Span(self.start / SAMPLE_RATE, (self.start + piece.size) / SAMPLE_RATE)
-        found = find_words(piece, self.language)
-        self._drop(piece.size)
+        size, found = _samples(seconds), self._words_to(seconds, find_words)
+        span = Span(self.start / SAMPLE_RATE, (self.start + size) / SAMPLE_RATE)
+        self._drop(size)
         if found:
             yield span, found
 
@@ -96,6 +98,10 @@ class Stream:
         self.pending, self.start = self.pending[samples:], self.start + samples
         self.examined, self.latest = max(0, self.examined - samples), {}
         self.read_to = max(0, self.read_to - samples / SAMPLE_RATE)
+
+
+def _samples(seconds: float) -> int:
+    return round(seconds * SAMPLE_RATE) // MILLISECOND * MILLISECOND
 
 
 def piece_words(analyzer: Analyzer, latest: str, piece: Waveform, chosen: str) -> FoundWords | None:

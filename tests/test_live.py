@@ -12,12 +12,13 @@ from ser_core.ui.live import Chunk, hear
 from ser_core.ui.visitors import MissingAudio, Visitor
 
 
-def test_fluent_talk_is_shown_a_sentence_at_a_time_and_cut_as_a_file_is(analyzer):
+@pytest.mark.parametrize(("most_seconds", "delay"), [(0.5, 5), (5, 10)], ids=["keeping up", "behind"])
+def test_fluent_talk_is_shown_a_sentence_at_a_time_and_cut_as_a_file_is(analyzer, most_seconds, delay):
     rng, clips = np.random.default_rng(0), [load_audio(clip) for clip in (PENGUIN, KIDS, COFFEE, KIDS, PENGUIN)]
     stream = np.concatenate([part for clip in clips for part in (silence(0.15), clip)])
     live, offset, starts, delays = Stream(), 0, [], []
     while offset < stream.size:
-        chunk = stream[offset : offset + rng.integers(1, 8000)]
+        chunk = stream[offset : offset + rng.integers(1, most_seconds * SAMPLE_RATE)]
         offset += chunk.size
         for span, piece in live.add(chunk, partial(piece_words, analyzer, "en"), last=offset == stream.size):
             starts += [span.start + words[0].start for words in piece.utterances]
@@ -25,7 +26,7 @@ def test_fluent_talk_is_shown_a_sentence_at_a_time_and_cut_as_a_file_is(analyzer
     from_file = analyzer.analyze_waveform(stream, "", None, None).utterances
     assert len(from_file) == len(clips)
     assert starts == pytest.approx([words[0].start for words in from_file], abs=0.1)
-    assert max(delays) < 5  # seconds of audio, however fast the machine is
+    assert max(delays) < delay  # seconds of audio, however fast the machine is
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -53,12 +54,26 @@ def test_every_sound_is_in_exactly_one_piece_however_the_samples_arrive(seed, ki
     assert heard[np.abs(samples) > 0.05].min() == 1
 
 
-def test_a_sentence_is_transcribed_once_and_before_its_pause_is_over(kids):
-    live, read_at, shown_at = Stream(), [], []
-    for chunk in np.array_split(np.concatenate([load_audio(KIDS), silence(1.2)]), 50):
-        shown_at += [live.received for _ in live.add(chunk, lambda *_: read_at.append(live.received) or kids)]
+@pytest.mark.parametrize("text", ["Finished.", "Unfinished"])
+def test_a_sentence_is_transcribed_once_and_before_its_pause_is_over(kids, text):
+    live, found, read_at, shown_at = Stream(), FoundWords(text, kids.words, []), [], []
+    for chunk in np.array_split(np.concatenate([load_audio(KIDS), silence(2)]), 60):
+        shown_at += [live.received for _ in live.add(chunk, lambda *_: read_at.append(live.received) or found)]
     assert len(read_at) == len(shown_at) == 1
     assert shown_at[0] - read_at[0] > 0.2 * SAMPLE_RATE
+
+
+def test_a_stream_that_is_behind_transcribes_nothing_twice(kids):
+    talk, read = np.concatenate([*[load_audio(KIDS)] * 3, silence(2)]), []
+    [(span, _)] = Stream().add(talk, lambda piece, _: read.append(piece.size) or kids)
+    assert read == [round(span.duration * SAMPLE_RATE)]
+
+
+def test_a_sentence_that_ends_just_as_the_talk_is_searched_is_shown_as_soon_as_any(kids):
+    talk = np.concatenate([load_audio(KIDS)] * 3)
+    for seconds in np.arange(2.6, 3.4, 0.1):
+        live, samples = Stream(), np.concatenate([talk[-round(seconds * SAMPLE_RATE) :], silence(1)])
+        assert [piece for chunk in np.array_split(samples, 40) for piece in live.add(chunk, lambda *_: kids)]
 
 
 def test_a_language_chosen_within_the_pause_holds_for_the_sentence_before_it(kids):

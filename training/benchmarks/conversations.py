@@ -11,7 +11,7 @@ import numpy as np
 from halves import sample
 
 from ser_core import Analyzer
-from ser_core.live import Stream, piece_words
+from ser_core.live import STEP, Stream, piece_words
 from ser_core.pipeline.audio import cut, load_audio, normalised
 from ser_core.pipeline.words import corpus_words
 from ser_core.reports.documents import Table
@@ -35,6 +35,15 @@ def conversation(data: Path, names: list[str], development: bool) -> tuple[Wavef
     return np.concatenate(parts), spans
 
 
+def live_utterances(analyzer: Analyzer, waveform: Waveform) -> list[Span]:
+    """The samples arrive a little at a time, as on a machine that keeps up."""
+    stream, find_words, utterances = Stream(), partial(piece_words, analyzer, "en"), []
+    for start in range(0, waveform.size, STEP):
+        for span, piece in stream.add(waveform[start : start + STEP], find_words, last=start + STEP >= waveform.size):
+            utterances += [extent(words) for words in piece.shifted(span.start).utterances]
+    return utterances
+
+
 def tally(utterances: list[Span], sentences: list[Span]) -> list[int]:
     """The utterances, those that are exactly one sentence, and the sentences that are in none."""
     overlaps = np.array([[min(a.end, b.end) - max(a.start, b.start) > 0.25 for a in utterances] for b in sentences])
@@ -48,11 +57,7 @@ def main(data: Path, development: bool) -> None:
     for names in MIXES:
         waveform, sentences = conversation(data, names, development)
         from_file = [extent(words) for words in analyzer.analyze_waveform(waveform, "", None, None).utterances]
-        live = [
-            extent(words)
-            for span, piece in Stream().add(waveform, partial(piece_words, analyzer, "en"), last=True)
-            for words in piece.shifted(span.start).utterances
-        ]
+        live = live_utterances(analyzer, waveform)
         rows.append([", ".join(names), *tally(from_file, sentences), *tally(live, sentences)])
     print(Table(f"Conversations of {SENTENCES} sentences", rows).markdown())
 

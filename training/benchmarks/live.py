@@ -17,6 +17,7 @@ from ser_core.pipeline.audio import encode, load_audio
 from ser_core.types import SAMPLE_RATE
 
 SECONDS = 600
+LATE_SECONDS = 50  # waited for at the end, so that a late sentence is not counted as lost
 # Each whole-utterance block of the timeline, with the time when it first appeared.
 WATCH = """() => {
   window.blocks = new Map();
@@ -35,15 +36,16 @@ def main(data: Path, microphone: Path) -> None:
             parts.append(np.pad(load_audio(clip.path), (0, round(rng.uniform(1, 2) * SAMPLE_RATE))))
             ends.append(ends[-1] + parts[-1].size / SAMPLE_RATE)
     with microphone.open("wb") as file:
-        encode(np.pad(np.concatenate(parts), (0, 60 * SAMPLE_RATE)), file)
+        encode(np.pad(np.concatenate(parts), (0, 2 * LATE_SECONDS * SAMPLE_RATE)), file)
     with open_page(microphone_flags(microphone)) as (page, process):
         page.evaluate(WATCH)
         page.get_by_role("button", name="Live mode").click()
         page.get_by_text("Listening.").wait_for()
         start, memory = time.time(), []
         for _ in range(10):
-            page.wait_for_timeout(100 * (ends[-1] + 5))
+            page.wait_for_timeout(100 * ends[-1])
             memory.append(round(resident_mb(process)))
+        page.wait_for_timeout(1000 * LATE_SECONDS)
         blocks = np.array(sorted([begins, *rest] for begins, rest in page.evaluate("[...blocks]")))
     counts = np.histogram(blocks[:, :2].mean(axis=1), ends)[0]
     delays = (blocks[:, 2] - start - blocks[:, 1])[1:]  # the timeline appears only with the second sentence
