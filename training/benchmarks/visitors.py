@@ -9,7 +9,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ sys.path.append(str(Path(__file__).parents[2] / "tests"))
 from media import BAD_FILES  # type: ignore[import-not-found]
 
 VISITORS, REQUESTS, WARM_UP = 20, 500, 100
+HEARTBEAT_SECONDS = 5
 
 
 class Visitor:
@@ -38,6 +39,13 @@ class Visitor:
 
     def send(self, role: str, file: Path) -> str:
         """The cards that the page is then told to show, or its message."""
+        with ThreadPoolExecutor(1) as thread:
+            answer = thread.submit(self._ask, role, file)
+            while wait([answer], HEARTBEAT_SECONDS).not_done:  # or the server takes the visitor for gone
+                self.http.get("/status", params={"visitor": self.state["visitor"]})
+        return answer.result()
+
+    def _ask(self, role: str, file: Path) -> str:
         self.state["number"] += 1
         self.state[role] = {"audio": (audio := secrets.token_hex(8))}
         self.files[audio] = file
