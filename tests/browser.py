@@ -17,7 +17,7 @@ from services import free_port
 
 from ser_core.pipeline.audio import load_audio
 
-expect.set_options(timeout=45_000)
+expect.set_options(timeout=120_000)  # a limit for a page that is stuck, which a slow machine must not reach
 
 PROJECTOR = {"width": 1920, "height": 1080}
 
